@@ -1,0 +1,1 @@
+"""One island: genomes, operators, searches and built-in problems. No Ray, no files."""
