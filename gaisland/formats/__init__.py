@@ -1,0 +1,1 @@
+"""Input files, one module per format. Reading one loads neither Numba nor Ray."""

@@ -1,0 +1,118 @@
+"""CSV point lists and grids."""
+
+import numpy as np
+import pytest
+
+from gaisland.formats.grid import read_grid
+from gaisland.formats.points import parse_points
+from gaisland.formats.text import Text
+from islands.errors import InputError
+
+NAN = np.nan
+
+
+def points(content):
+    return parse_points(Text("list.csv", content)).points.tolist()
+
+
+@pytest.fixture
+def grid(tmp_path):
+    def read(content, **options):
+        (tmp_path / "grid.csv").write_bytes(content.encode())
+        return read_grid(tmp_path / "grid.csv", **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1.5,2\n-3,1400.25",
+        "x,y\r\n1.5,2\r\n\r\n-3,1400.25\r\n,\r\n",
+        "Y;X\r2;1,5\r1.400,25;-3\r",
+        "sep=;\nx;y\n1.5;2\n-3;1400.25\n",
+        "1,5\t2\n\u22123\t1400,25\n",
+        "1,5 2\n-3 1400,25\n",
+        "# x y\n  1.5   2.0e0 \n# a remark\n -3  1.40025E+03\n",
+        'Board 7,,\nMade,2026,\n\nRef,Mid X (mm),Mid Y (mm)\n"J1, top","1.5",2\n#2,-3,"1,400.25"\n',
+        "id,PosX,PosY,rotation\n7,1.5,2,90\n9,-3,1400.25,\n",
+        "east,north\n1.5, 2\n-3, 1400.25\n",
+        "2,1.5,2\n1,-3,1400.25\n",
+        "pad 1|1.5|2\npad 2|-3|1400.25\n",
+    ],
+)
+def test_points_as_people_save_them(content):
+    assert points(content) == [[1.5, 2], [-3, 1400.25]]
+
+
+@pytest.mark.parametrize("content", ["1,250;3\n", "1.250;3.000\n", "1.250,3\n", "1,250\t3,000\n"])
+def test_three_decimals_are_not_taken_for_thousands(content):
+    assert points(content) == [[1.25, 3]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("x,y\n1,2\nnan,4\n", "line 3: 'nan' is not a number"),
+        ("nan,nan\n1,2\n3,4\n", "line 1: 'nan'"),
+        ("x,y\n1,2\n#N/A,4\n", "line 3: '#N/A'"),
+        ("1,oops\n1,2\n3,4\n", "line 1: 'oops'"),
+        ("x,y\n1,2\n3,\n", "line 3: a number is missing"),
+        ("x,y,name\n1,2,a\n3,4", "line 3: is truncated"),
+        ('x,y,name\n1,2,a\n3,4,"b', "line 3: is truncated"),
+        ("x,y\n1,5,2,5\n", "line 2: has more cells"),
+        ("x;y\n1.234;5\n", "line 2: .*decimals or thousands"),
+        ("x;y\n1.5;2\n3,5;4\n", "line 3: '3,5' has another decimal mark"),
+        ("5,1,2\n9,3,4\n", "3 columns of numbers"),
+        ("Mid X,Mid Y,Pad X,Pad Y\n1,2,3,4\n", "line 1: several columns"),
+        ("city,lat,lon\nOslo,59.9,10.7\n", "line 1: latitude"),
+        ("x,y\n", "has 0 points"),
+    ],
+)
+def test_bad_points(content, message):
+    with pytest.raises(InputError, match=f"list.csv.*{message}"):
+        points(content)
+
+
+def test_rows_move_whole_and_the_rest_stays():
+    content = 'Title\r\nname;x;y\r\n"two\nlines";1,0;2\r\n\r\nb\udce9; 3;4\r\nc;5;06'
+    moved = parse_points(Text("list.csv", content, "\ufeff")).reordered([2, 1, 0])
+    assert moved.encoded() == (
+        b'\xef\xbb\xbfTitle\r\nname;x;y\r\nc;5;06\r\n\r\nb\xe9; 3;4\r\n"two\nlines";1,0;2'
+    )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1,2.5\n3,4",
+        "\ufeffWeights;;\r\n;;\r\n1;2,5;\r\n3;4;\r\n;;\r\n",
+        ",a,b\nfirst,1,2.5\nsecond,3,4\n",
+        "# weights\n 1  2.5\n\n 3  4\n",
+        ",1,2.5\n,3,4\n",
+    ],
+)
+def test_grids_as_people_save_them(grid, content):
+    assert grid(content).tolist() == [[1, 2.5], [3, 4]]
+
+
+@pytest.mark.parametrize(
+    "content", [",,\n,5,\n4,,\n", "Givens\n\t\t\n\t5\t\n4\t\t\n\n", ". . .\n_ 5 ?\n4 - .\n"]
+)
+def test_blank_cells_and_rows_keep_their_places(grid, content):
+    expected = [[NAN, NAN, NAN], [NAN, 5, NAN], [4, NAN, NAN]]
+    assert np.array_equal(grid(content, blanks=True), expected, equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "blanks", "message"),
+    [
+        ("1,2,3\n4,,6\n", False, "line 2: a number is missing"),
+        ("1,2\n3\n", True, "line 2: has 1 cells, but line 1 has 2"),
+        ("1,2\nNaN,4\n", True, "line 2: 'NaN'"),
+        ("a,b\n", False, "no rows of numbers"),
+    ],
+)
+def test_bad_grids(grid, content, blanks, message):
+    with pytest.raises(InputError, match=message):
+        grid(content, blanks=blanks)
