@@ -1,0 +1,68 @@
+"""Diversity as entropy: 0 when all individuals are alike, 1 when they are random."""
+
+import functools
+import math
+
+import numpy as np
+
+from islands.genomes import Genome
+from islands.jit import kernel
+from islands.operators.vectors import WHOLE, Bounds, to_share
+
+SAMPLE = 256  # genes and individuals looked at, evenly spaced
+REAL_BINS = 16
+MOST_BINS = 4096
+_C_LOG_C = np.arange(SAMPLE + 1) * np.log(np.arange(SAMPLE + 1).clip(1))
+
+
+class Entropy:
+    """The genes' summed entropy, over what as many random individuals would have."""
+
+    def __init__(self, genome: Genome) -> None:
+        self._genes = np.linspace(0, genome.size - 1, min(genome.size, SAMPLE)).astype(np.int64)
+        self._bounds = low, high, kinds = genome.bounds_of(self._genes)
+        self._bins = np.where(kinds & WHOLE, high - low + 1, np.where(high > low, REAL_BINS, 1))
+        self._bins = self._bins.clip(max=MOST_BINS).astype(np.int64)
+        self._direct = genome.dtype.kind == "i" and bool((high - low < MOST_BINS).all())
+        self._work = np.zeros(MOST_BINS, np.int32), np.zeros(SAMPLE, np.uint32), _C_LOG_C
+        self._of_random = functools.cache(self._expected)
+
+    def __call__(self, genomes: np.ndarray, slots: np.ndarray) -> float:
+        slots = np.ascontiguousarray(slots[:: -(-len(slots) // SAMPLE)])
+        columns = self._genes, self._bins, self._direct
+        total = _entropy(genomes, slots, self._bounds, columns, self._work)
+        return min(1.0, total / self._of_random(len(slots))) if total > 1e-9 else 0.0
+
+    def _expected(self, count: int) -> float:
+        total, seen = 0.0, np.arange(1, count + 1)
+        ways = np.cumsum(np.log((count - seen + 1) / seen))
+        for bins, genes in zip(
+            *np.unique(self._bins[self._bins > 1], return_counts=True), strict=True
+        ):
+            chance = np.exp(ways - seen * np.log(bins) + (count - seen) * np.log1p(-1 / bins))
+            total -= genes * bins * (chance * seen / count * np.log(seen / count)).sum()
+        return float(total)
+
+
+@kernel
+def _entropy(
+    genomes: np.ndarray, slots: np.ndarray, bounds: Bounds, columns: tuple, work: tuple
+) -> float:
+    genes, bins, direct = columns
+    counts, symbols, c_log_c = work
+    total = 0.0
+    for k in range(len(genes)):
+        column = genomes[:, genes[k]]
+        for i in range(len(slots)):
+            value = column[np.uint32(slots[i])]
+            if direct:
+                symbols[i] = value - bounds.low[k]
+            else:
+                symbols[i] = max(0, min(int(to_share(value, bounds, k) * bins[k]), bins[k] - 1))
+            counts[symbols[i]] += 1
+        concentration = 0.0
+        for i in range(len(slots)):
+            concentration += c_log_c[np.uint32(counts[symbols[i]])]
+            counts[symbols[i]] = 0
+        total += math.log(len(slots)) - concentration / len(slots)
+    return total

@@ -1,0 +1,8 @@
+"""The shapes that a solution can have."""
+
+from islands.genomes.base import Genome
+from islands.genomes.mixed import Choice, Float, Int, Mixed
+from islands.genomes.permutation import Permutation
+from islands.genomes.vectors import Binary, Integer, Real
+
+__all__ = ["Binary", "Choice", "Float", "Genome", "Int", "Integer", "Mixed", "Permutation", "Real"]

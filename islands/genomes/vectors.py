@@ -1,0 +1,80 @@
+"""Genomes of independent genes, all of one type."""
+
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from islands.errors import InputError
+from islands.genomes.base import Genome
+from islands.operators import vectors
+
+LARGEST_INTEGER = 2**52  # every range must be exact in a float
+LARGEST_REAL = 1e150  # so that sums and differences stay finite
+
+
+def checked_bounds(name: str, low: Any, high: Any, size: int, whole: bool) -> tuple[Any, Any]:
+    """Return two bounds, each one number or one per gene, or say what is wrong with them."""
+    limit = LARGEST_INTEGER if whole else LARGEST_REAL
+    low, high = np.asarray(low), np.asarray(high)
+    for bound in low, high:
+        if bound.dtype.kind not in "iuf" or bound.shape not in ((), (size,)):
+            raise InputError(f"{name}: a bound should be one number, or one for each gene")
+        if not (np.abs(bound) <= limit).all():
+            raise InputError(f"{name}: bounds should be finite, and within +-{limit:.1e}")
+        if whole and (bound % 1 != 0).any():
+            raise InputError(f"{name}: bounds should be whole numbers")
+    if (low > high).any():
+        raise InputError(f"{name}: low should not be above high")
+    return low, high
+
+
+class Binary(Genome):
+    """`size` genes, each 0 or 1."""
+
+    crossovers = vectors.CROSSOVERS
+    mutations = MappingProxyType({"flip": vectors.flip})
+    default_crossover = "two_point"
+    default_mutation = "flip"
+    create = vectors.create_bits
+    is_valid = vectors.is_valid
+    rule = "hold only 0 and 1"
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size, np.int8, 0, 1, vectors.WHOLE)
+
+
+class Integer(Genome):
+    """`size` whole numbers from `low` to `high`, both included. Bounds may be given per gene."""
+
+    crossovers = vectors.CROSSOVERS
+    mutations = MappingProxyType({"creep": vectors.creep, "reset": vectors.reset})
+    default_crossover = "uniform"
+    default_mutation = "creep"
+    create = vectors.create_integers
+    is_valid = vectors.is_valid
+
+    def __init__(self, size: int, low: ArrayLike, high: ArrayLike) -> None:
+        bounds = checked_bounds("Integer", low, high, size, whole=True)
+        super().__init__(size, np.int64, *bounds, vectors.WHOLE)
+
+
+class FloatGenome(Genome):
+    """Genes stored as floats."""
+
+    crossovers = MappingProxyType({"blend": vectors.blend, **vectors.CROSSOVERS})
+    mutations = MappingProxyType({"gaussian": vectors.gaussian})
+    default_crossover = "blend"
+    default_mutation = "gaussian"
+    create = vectors.create_reals
+    is_valid = vectors.is_valid
+
+
+class Real(FloatGenome):
+    """`size` real numbers from `low` to `high`. Bounds may be given per gene."""
+
+    default_search = "de"
+
+    def __init__(self, size: int, low: ArrayLike, high: ArrayLike) -> None:
+        super().__init__(size, np.float64, *checked_bounds("Real", low, high, size, whole=False), 0)

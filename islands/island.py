@@ -1,0 +1,174 @@
+"""An island's epoch: take an order, search, and report."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from islands.population import (
+    EVALUATIONS,
+    GENERATION,
+    HITS,
+    IMPROVED,
+    MEMBERS,
+    NANS,
+    WORST,
+    Individuals,
+    Score,
+)
+from islands.problem import Problem
+from islands.searches import loop, search_named
+from islands.searches.base import SearchSettings
+from islands.toolbox import Toolbox
+
+UNLIMITED = 2**62
+STRIDE_SECONDS = 0.02  # compiled code cannot be interrupted, so it returns about this often
+STRIDE_GENERATIONS = 1000
+
+State = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that a worker needs to build any island of a run."""
+
+    problem: Problem
+    settings: tuple[SearchSettings, ...]  # dealt round the islands
+    population: int
+    migrants: int
+    seed: int
+    target: float  # a cost; NaN for none
+
+    def settings_of(self, island: int) -> SearchSettings:
+        return self.settings[island % len(self.settings)]
+
+    def key_of(self, island: int) -> int:
+        return int(np.random.SeedSequence([self.seed, island]).generate_state(1, np.uint64)[0] >> 1)
+
+
+class Order(NamedTuple):
+    """What an island is to do. The limits are totals, so an order can safely be sent again."""
+
+    epoch: int
+    generation: int
+    evaluations: int = UNLIMITED
+    hits: int = UNLIMITED
+    to_beat: Score = WORST  # only a better record is sent back
+    snapshot: bool = False
+    # Carried out once, as the epoch starts:
+    restart: bool = False
+    given: np.ndarray | None = None
+    immigrants: Individuals | None = None
+
+
+class Report(NamedTuple):
+    """An island as it stands. Making one changes nothing."""
+
+    generation: int
+    seeded: bool
+    evaluations: int
+    hits: int
+    nans: int
+    improved: int  # the generation in which its record last fell
+    converged: bool
+    best: Score  # of its members
+    mean: float
+    diversity: float
+    record_score: Score  # its best since it last started
+    record: Individuals | None
+    emigrants: Individuals | None
+    accepted: np.ndarray  # of this epoch's immigrants
+    found: Individuals | None  # this epoch's individuals that met the target
+    members: Individuals | None
+
+    def reached(self, generation: int) -> bool:
+        return self.seeded and self.generation >= generation
+
+
+class Island:
+    def __init__(self, blueprint: Blueprint, tools: Toolbox, number: int) -> None:
+        settings = blueprint.settings_of(number)
+        self.search = search_named(settings.type)(
+            settings, tools, blueprint.population, number, blueprint.key_of(number)
+        )
+        self._blueprint = blueprint
+        self._epoch = -1
+        self._accepted = np.zeros(0, bool)
+        self._found: list[Individuals] = []
+        self._stride = 1  # evaluations per call into the search
+
+    def begin(self, order: Order) -> None:
+        if order.epoch == self._epoch:
+            return
+        self._epoch, self._accepted, self._found = order.epoch, np.zeros(0, bool), []
+        if order.restart:
+            self.search.restart(order.given)
+        if order.immigrants is not None:
+            self._accepted = self.search.admit(order.immigrants)
+
+    def is_done(self, order: Order) -> bool:
+        tally = self.search.tally.tolist()
+        return (
+            (tally[MEMBERS] > 0 and tally[GENERATION] >= order.generation)
+            or tally[EVALUATIONS] >= order.evaluations
+            or tally[HITS] >= order.hits
+        )
+
+    def stride(self, order: Order) -> None:
+        """Search for a moment. The clock sets only where it pauses, never what it finds."""
+        search, tally = self.search, self.search.tally
+        before, started = int(tally[EVALUATIONS]), time.perf_counter()
+        generation = min(order.generation, int(tally[GENERATION]) + STRIDE_GENERATIONS)
+        evaluations = min(order.evaluations, before + self._stride)
+        if search.tools.problem.batch:  # a batch is never split for the clock's sake
+            generation, evaluations = min(generation, int(tally[GENERATION]) + 1), order.evaluations
+        try:
+            hits = search.advance(generation, evaluations, self._blueprint.target)
+        except Exception as error:
+            raise search.tools.explain(error) from None
+        if len(hits):
+            self._found.append(search.take(hits))
+        rate = (int(tally[EVALUATIONS]) - before) / (time.perf_counter() - started + 1e-7)
+        self._stride = max(1, min(16 * self._stride, int(rate * STRIDE_SECONDS)))
+
+    def report(self, order: Order) -> Report:
+        search, scores = self.search, self.search.population.scores
+        tally, members = search.tally.tolist(), search.members()
+        record, alive = tuple(scores[-1].tolist()), len(members) > 0
+        seeded = tally[MEMBERS] > 0
+        finished = seeded and tally[GENERATION] >= order.generation
+        if len(self._found) > 1:
+            self._found = [Individuals.join(self._found)]
+        return Report(
+            generation=tally[GENERATION],
+            seeded=seeded,
+            evaluations=tally[EVALUATIONS],
+            hits=tally[HITS],
+            nans=tally[NANS],
+            improved=tally[IMPROVED],
+            converged=search.converged(),
+            best=tuple(scores[members[0]].tolist()) if alive else WORST,
+            mean=loop.mean_cost(scores, members),
+            diversity=search.diversity(members) if alive else math.nan,
+            record_score=record,
+            record=search.take([-1]) if record < order.to_beat else None,
+            emigrants=search.emigrants(self._blueprint.migrants) if finished else None,
+            accepted=self._accepted,
+            found=self._found[0] if self._found else None,
+            members=search.take(members) if order.snapshot else None,
+        )
+
+    def save(self) -> State:
+        found = Individuals.join(self._found or [self.search.take([])])
+        state = {name: array.copy() for name, array in self.search.arrays().items()}
+        state |= {f"found_{name}": column for name, column in found._asdict().items()}
+        return state | {"epoch": np.array([self._epoch]), "accepted": self._accepted}
+
+    def restore(self, state: State) -> None:
+        for name, array in self.search.arrays().items():
+            array[...] = state[name]
+        found = Individuals(*(state[f"found_{name}"] for name in Individuals._fields))
+        self._found = [found] if len(found.genomes) else []
+        self._epoch, self._accepted = int(state["epoch"][0]), state["accepted"]

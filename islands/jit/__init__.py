@@ -1,0 +1,68 @@
+"""How plain Python functions become machine code.
+
+Compiled code is written as undecorated functions. Numba is imported when one is first run, so
+importing a module of kernels costs nothing, and the same source serves the CPU and the GPU.
+
+- `kernel` marks a function that Python calls. Whatever it calls is compiled with it.
+- `Hook` is the address of a compiled step and of its arguments, and `call` runs one. The engine
+  reaches operators and fitness through hooks alone, so a new fitness never recompiles it.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+Function = Callable[..., Any]
+F = TypeVar("F", bound=Function)
+
+
+def inline(function: F) -> F:
+    """Always inline `function` into its compiled callers."""
+    function.__dict__["jit_options"] = {"forceinline": True}
+    return function
+
+
+def allocates(function: F) -> F:
+    """Let `function` create or return arrays. Other built-in code runs without reference counting."""
+    function.__dict__["jit_options"] = {"_nrt": True}
+    return function
+
+
+class Kernel:
+    """A function that is compiled on its first call, cached on disk, and run without the GIL."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+
+    @functools.cached_property
+    def _compiled(self) -> Function:
+        from islands.jit.compiler import compile_kernel
+
+        return compile_kernel(self.function)
+
+    def __call__(self, *args: Any) -> Any:
+        return self._compiled(*args)
+
+
+kernel = Kernel
+
+
+class Hook(NamedTuple):
+    """A step `(a, b, c, *arguments)` with its arguments bound. `Hook()` is no step."""
+
+    address: int = 0
+    arguments: int = 0
+
+
+def call(hook: Hook, a: int, b: int, c: int) -> None:
+    """Run a hook's step on three integers, usually slots of the population."""
+    raise NotImplementedError("only compiled code calls hooks")
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """Return a read-only view."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,109 @@
+"""Questions about a Python function: whose is it, and what does it refer to?"""
+
+import dis
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from islands.jit import Function, Kernel
+
+_LIBRARY_FOLDERS = (
+    sysconfig.get_path("stdlib"),
+    site.getusersitepackages(),
+    *site.getsitepackages(),
+)
+
+
+def plain(function: Any) -> Any:
+    """Return the Python function behind a kernel or a Numba dispatcher."""
+    if isinstance(function, Kernel):
+        return function.function
+    return (
+        function.py_func
+        if type(function).__module__.startswith("numba.") and hasattr(function, "py_func")
+        else function
+    )
+
+
+def package_of(thing: Any) -> str:
+    name = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", None)
+    return (name or "").partition(".")[0]
+
+
+def is_local(thing: FunctionType | ModuleType) -> bool:
+    """Whether this is code in the user's own files, rather than ours or an installed library's."""
+    package = package_of(thing)
+    if package in ("islands", "migration", "gaisland") or package in sys.builtin_module_names:
+        return False
+    module = thing if isinstance(thing, ModuleType) else sys.modules.get(thing.__module__)
+    file = getattr(module, "__file__", None) or ""
+    return package == "__main__" or not file.startswith(_LIBRARY_FOLDERS)
+
+
+def is_built_in(function: Function) -> bool:
+    """Whether this is our code throughout, which is trusted and cached on disk."""
+    function = plain(function)
+    return (
+        isinstance(function, FunctionType)
+        and package_of(function) == "islands"
+        and all(
+            is_built_in(value)
+            for value in closure_of(function)
+            if callable(value) and not isinstance(value, type)
+        )
+    )
+
+
+def closure_of(function: FunctionType) -> list[Any]:
+    return [cell.cell_contents for cell in function.__closure__ or ()]
+
+
+def codes_of(code: CodeType) -> Iterator[CodeType]:
+    """Yield a code object and those nested in it: inner functions and comprehensions."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_of(constant)
+
+
+def names_in(function: FunctionType) -> list[str]:
+    """Return every global or attribute name that the function mentions."""
+    return sorted({name for code in codes_of(function.__code__) for name in code.co_names})
+
+
+def globals_of(function: FunctionType) -> dict[str, Any]:
+    known = function.__globals__
+    return {name: known[name] for name in names_in(function) if name in known}
+
+
+def uses_global_random(function: Function) -> bool:
+    """Whether the function draws from `random` or `numpy.random`, which no seed of ours covers."""
+    function = plain(function)
+    if not isinstance(function, FunctionType):
+        return False
+    scope = globals_of(function) | dict(
+        zip(function.__code__.co_freevars, closure_of(function), strict=True)
+    )
+    value = None
+    for code in codes_of(function.__code__):
+        for step in dis.get_instructions(code):
+            if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
+                value = scope.get(step.argval)
+            elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(value, ModuleType):
+                value = getattr(value, step.argval, None)
+            else:
+                value = None
+            if any(getattr(value, "__self__", None) is generator for generator in _generators()):
+                return True
+    return False
+
+
+def _generators() -> list[object]:
+    import random
+
+    import numpy as np
+
+    return [getattr(draw, "__self__", draw) for draw in (random.random, np.random.random)]

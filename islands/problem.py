@@ -1,0 +1,109 @@
+"""What is to be solved."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from islands.errors import InputError
+from islands.genomes import Genome
+from islands.jit import Function, frozen
+from islands.jit.packing import map_leaves
+from islands.jit.source import is_built_in, plain, uses_global_random
+
+#: The functions that a problem can have, and their arguments before `data`.
+ROLES = {
+    "fitness": ("x",),
+    "constraint": ("x",),
+    "crossover": ("a", "b", "rng"),
+    "mutation": ("x", "rng"),
+    "repair": ("x", "rng"),
+    "local_search": ("x", "rng"),
+}
+
+
+@dataclass(eq=False)
+class Problem:
+    """A genome and a fitness, which is `fitness(x)`, or `fitness(x, data)` when data is given.
+
+    Args:
+        data: arrays and numbers, alone or in tuples and dicts. Every function gets it last.
+        maximize: whether a larger fitness is better.
+        constraint: returns the amount of violation; 0 or less is feasible.
+        batch: `fitness` and `constraint` take many genomes, a row each, and return a value each.
+        compile: True or False forces the choice; by default, what Numba can compile is compiled.
+        crossover: `crossover(a, b, rng)` turns `a` into the child, or returns the child.
+        mutation: `mutation(x, rng)` changes `x`, or returns the new genome.
+        repair: like `mutation`, applied to every new individual before its fitness.
+        local_search: like `repair`, applied after it; or `Moves`.
+        target: the fitness at which a run stops, unless its config says otherwise.
+        defaults: config keys that suit this problem, used where a run leaves them out.
+        check: returns a solution's fitness, or (fitness, violation), by independent means.
+        name: what reports call the problem.
+        display: arrays that plots need, such as coordinates. They are saved with a run.
+    """
+
+    genome: Genome
+    fitness: Function
+    data: Any = None
+    maximize: bool = False
+    _: KW_ONLY
+    constraint: Function | None = None
+    batch: bool = False
+    compile: bool | None = None
+    crossover: Function | None = None
+    mutation: Function | None = None
+    repair: Function | None = None
+    local_search: Any = None
+    target: float | None = None
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    check: Callable[[Any], Any] | None = None
+    name: str = "custom"
+    display: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.genome, Genome):
+            raise InputError("the genome should be a Permutation, Binary, Integer, Real or Mixed")
+        if not isinstance(self.maximize, bool | np.bool_):
+            raise InputError(f"maximize should be True or False, not {self.maximize!r}")
+        for role in ROLES:
+            function = getattr(self, role)
+            moves = role == "local_search" and hasattr(function, "improver")
+            if (function is not None or role == "fitness") and not moves:
+                self._check_function(role, function)
+        if not is_built_in(self.fitness):
+            self.data = map_leaves(_as_users_data, self.data)
+
+    @property
+    def sign(self) -> float:
+        """Multiplies a fitness into a cost, and back."""
+        return -1.0 if self.maximize else 1.0
+
+    def _check_function(self, role: str, function: Any) -> None:
+        names = ROLES[role] + (() if self.data is None else ("data",))
+        form = f"{role}({', '.join(names)})"
+        if not callable(function):
+            raise InputError(f"the {role} should be a function, {form}")
+        if is_built_in(function):
+            return
+        try:
+            inspect.signature(plain(function)).bind(*names)
+        except TypeError as error:
+            raise InputError(f"the {role} will be called as {form}, but: {error}") from None
+        except ValueError:
+            pass  # a function written in C may publish no signature
+        if "rng" in names and uses_global_random(function):
+            raise InputError(
+                f"the {role} draws from a global random generator, so no seed could repeat the "
+                "run; use its argument: rng.integers(n), rng.random(), rng.normal()"
+            )
+
+
+def _as_users_data(leaf: Any) -> Any:
+    """Integers are int64, compiled or not. Arrays are read-only, since workers share them."""
+    if type(leaf) is not np.ndarray:
+        return int(leaf) if isinstance(leaf, np.integer) else leaf
+    narrow = leaf.dtype.kind in "iu" and leaf.itemsize < 8
+    return frozen(leaf.astype(np.int64) if narrow else leaf)

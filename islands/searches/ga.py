@@ -1,0 +1,167 @@
+"""The genetic algorithm."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from islands.errors import InputError
+from islands.jit import Function, Hook, call, inline
+from islands.operators import Operator, survival
+from islands.population import GENERATION, Population, copy
+from islands.problem import Problem
+from islands.rng import Rng, below, unit
+from islands.searches import sizing
+from islands.searches.base import Breeding, Effort, SearchSettings
+from islands.settings import Count, Natural, Rate, Settings, layered
+
+OperatorName = Annotated[
+    str, BeforeValidator(lambda name: "none" if name in (None, False) else name)
+]
+
+
+class FallingRate(Settings):
+    """A rate that moves in a straight line from `start` to `end` over some generations."""
+
+    start: Rate = 0.8
+    end: Rate = 0.1
+    over: Count = 4000
+
+
+class GeneticSettings(SearchSettings):
+    tournament: Annotated[Count, Field(le=10_000)] = 5
+    parents: Count | None = None  # if given, parents are drawn evenly from this many best
+    elites: Natural = 2
+    crossover: OperatorName
+    crossover_rate: Rate = 1.0
+    mutation: OperatorName
+    mutation_rate: Rate | FallingRate = 0.8
+    survival: Literal["best", "generational", "crowding"] = "best"
+    crowding: Rate = 0.1  # genomes that differ in at most this share of genes are near-clones
+    local_search: bool = True
+
+    def check(self, problem: Problem, population: int) -> None:
+        if self.elites >= population:
+            raise InputError(f"elites: should be fewer than the population of {population}")
+        if self.parents and self.parents > population:
+            raise InputError(f"parents: should be at most the population of {population}")
+        genome = problem.genome
+        for role, known in ("crossover", genome.crossovers), ("mutation", genome.mutations):
+            names = [*known, *["own"] * (getattr(problem, role) is not None), "none"]
+            if getattr(self, role) not in names:
+                raise InputError(f"{role}: for {genome!r}, use one of {', '.join(names)}")
+
+
+class Variation(NamedTuple):
+    """`GeneticSettings`, as compiled code reads them."""
+
+    pool: int  # parents come from this many best
+    tournament: int
+    crossover_rate: float
+    first_mutation_rate: float
+    last_mutation_rate: float
+    falling_generations: int
+
+    @staticmethod
+    def of(settings: GeneticSettings, size: int) -> "Variation":
+        rate = settings.mutation_rate
+        fall = (
+            (rate.start, rate.end, rate.over) if isinstance(rate, FallingRate) else (rate, rate, 1)
+        )
+        selection = (settings.parents, 1) if settings.parents else (size, settings.tournament)
+        crossover_rate = 0.0 if settings.crossover == "none" else settings.crossover_rate
+        return Variation(
+            *selection, crossover_rate, *((0.0, 0.0, 1) if settings.mutation == "none" else fall)
+        )
+
+
+class Genetic(Breeding):
+    Settings = GeneticSettings
+    settings: GeneticSettings
+
+    @classmethod
+    def defaults(cls, problem: Problem, effort: Effort) -> dict[str, Any]:
+        genome = problem.genome
+        improving = problem.local_search is not None and effort.search.get("local_search", True)
+        population = sizing.population_for(problem, effort, 12 if improving else 100, least=4)
+        search = {
+            "crossover": "own" if problem.crossover else genome.default_crossover,
+            "mutation": "own" if problem.mutation else genome.default_mutation,
+            "elites": min(2, population - 1),
+            "tournament": 5 if population >= 40 else 2,
+        }
+        if not improving:
+            patience = max(300, 5 * genome.size)
+            return layered(sizing.pacing(problem, effort, population, patience), {"search": search})
+        # A child costs a whole local search, so generations are few and long.
+        memetic = {
+            "search": search | {"survival": "crowding"},
+            "migration": {"every": {"start": 1, "end": 10}},
+        }
+        return layered(sizing.pacing(problem, effort, population, 30), memetic)
+
+    def variation(self) -> tuple[Hook, Hook, int]:
+        settings, tools, genome = self.settings, self.tools, self.tools.problem.genome
+        crossover = tools.crossover(self._operator("crossover", genome.crossovers), self.genomes)
+        mutation = tools.edit(
+            "mutation", self._operator("mutation", genome.mutations), self.genomes
+        )
+        variation = Variation.of(settings, self.size)
+        breed = tools.bind(
+            _breed, self.population, self.parents, tools.rng, variation, crossover, mutation
+        )
+        if settings.survival == "crowding":
+            return breed, self.welcome(), self.size
+        generational = settings.survival == "generational"
+        rivals = self.size if generational else 2 * self.size
+        survive = tools.bind(survival.keep_best, self.population, settings.elites, rivals)
+        return breed, survive, self.size - settings.elites * generational
+
+    def welcome(self) -> Hook:
+        if self.settings.survival != "crowding":
+            return super().welcome()
+        radius = int(self.settings.crowding * self.genomes.shape[1])
+        return self.tools.bind(survival.crowd, self.population, self.genomes, radius)
+
+    def _operator(self, role: str, known: Mapping[str, Function]) -> Operator | None:
+        name = getattr(self.settings, role)
+        if name == "own":
+            return self.tools.own(role)
+        return None if name == "none" else self.tools.problem.genome.operator(known[name])
+
+
+@inline
+def select(rng: Rng, variation: Variation) -> int:
+    """Return a parent's place. Members are in order, so a tournament goes to the lowest place."""
+    place = below(rng, variation.pool)
+    for _ in range(1, variation.tournament):
+        place = min(place, below(rng, variation.pool))
+    return place
+
+
+@inline
+def mutation_rate(variation: Variation, generation: int) -> float:
+    first, last = variation.first_mutation_rate, variation.last_mutation_rate
+    return first + (last - first) * min(1.0, generation / variation.falling_generations)
+
+
+def _breed(
+    child: int,
+    _number: int,
+    _c: int,
+    population: Population,
+    parents: np.ndarray,
+    rng: Rng,
+    variation: Variation,
+    crossover: Hook,
+    mutation: Hook,
+) -> None:
+    parents[0] = parents[1] = population.order[select(rng, variation)]
+    if unit(rng) < variation.crossover_rate:
+        parents[1] = population.order[select(rng, variation)]
+        call(crossover, parents[0], parents[1], child)
+    else:
+        copy(population.raw[parents[0]], population.raw[child])
+    if unit(rng) < mutation_rate(variation, population.tally[GENERATION]):
+        call(mutation, child, 0, 0)

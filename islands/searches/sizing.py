@@ -1,0 +1,42 @@
+"""Defaults that follow from a problem's size and the run's budget, never from a timing."""
+
+import math
+from typing import Any
+
+from islands.problem import Problem
+from islands.searches.base import Effort
+
+# Work is counted in genes handled, each a few nanoseconds when compiled.
+EPOCH_WORK = 16_000_000  # per island: enough that a round trip to a Ray worker is noise
+EPOCH_WORK_PER_ISLAND = 2_000_000  # more, once there are so many that coordinating them counts
+CHILD_OVERHEAD = 20
+POPULATION_GENES = 2_000_000
+
+
+def population_for(problem: Problem, effort: Effort, usual: int, least: int) -> int:
+    """Return `usual`, or fewer where genomes are huge or evaluations are dear."""
+    if effort.population:
+        return effort.population
+    size = min(usual, POPULATION_GENES // problem.genome.size)
+    if not effort.compiled and not problem.batch:
+        size = min(size, 24)
+    if effort.evaluations:
+        size = min(size, math.isqrt(effort.evaluations // effort.islands))
+    return max(size, least)
+
+
+def pacing(problem: Problem, effort: Effort, population: int, patience: int) -> dict[str, Any]:
+    """Return epoch lengths, and stalls for a search that may need `patience` generations."""
+    if effort.compiled:
+        work = max(EPOCH_WORK, EPOCH_WORK_PER_ISLAND * effort.islands)
+        longest = max(1, work // (population * (problem.genome.size + CHILD_OVERHEAD)))
+        every = {"start": min(max(1, longest // 100), 10), "end": longest}
+    else:
+        every = {"start": 1, "end": 50}
+        patience = max(10, min(patience, 5 * problem.genome.size))
+    return {
+        "population": population,
+        "migration": {"every": every},
+        "restart": {"after": patience},
+        "stop": {"stall": (10 if effort.compiled else 3) * patience},
+    }

@@ -1,0 +1,220 @@
+"""Turns operators into hooks on one island's arrays, and explains a failure in a user's."""
+
+import ctypes
+import re
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from islands import user_code
+from islands.errors import FitnessError, InputError
+from islands.jit import Function, Hook
+from islands.jit.packing import Scratch, as_words, map_leaves, pack, with_scratch
+from islands.jit.source import is_built_in
+from islands.operators import Operator
+from islands.population import COST, VIOLATION
+from islands.problem import Problem
+from islands.rng import Rng
+
+if TYPE_CHECKING:
+    from islands.jit.compiler import Compiler
+
+# An interpreted step is called by Numba's convention: result, exception, then the arguments.
+_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * 5)
+_FAILED = -3  # Numba's code for StopIteration: the one failure that needs no exception data
+_LARGEST = sys.float_info.max
+
+#: Wraps an operator's function as a step `(a, b, c, arrays, data)`.
+Adapter = Callable[[Function], Function]
+
+
+class Toolbox:
+    """One per worker. Its islands take turns, so they share its generator and scratch space."""
+
+    def __init__(self, problem: Problem, compiler: "Compiler") -> None:
+        self.problem = problem
+        self.rng = Rng(with_scratch(Scratch(1, np.uint64)))
+        #: Why each function that could not be compiled is interpreted instead.
+        self.not_compiled: dict[str, str] = {}
+        self._compiler = compiler
+        self._shared: dict[str, Any] = {}
+        self._alive: list[Any] = []  # what hooks point to
+        self._trail = with_scratch(Scratch(5, np.uint64))  # the last call into a user's code
+        self._retries: list[Callable[[], tuple[str, Function, np.ndarray]]] = []
+        self._raised: BaseException | None = None
+
+    def bind(self, step: Function, *arguments: Any, role: str = "") -> Hook:
+        """Return the hook that runs `step(a, b, c, *arguments)`, compiled."""
+        arguments = as_words(arguments)
+        packed = pack(arguments)
+        self._alive.append((arguments, packed))
+        return Hook(self._compiler.address(step, arguments, role), packed.ctypes.data)
+
+    def shared(self, name: str, make: Callable[[], Any]) -> Any:
+        """Return what this worker's islands share under `name`, making it the first time."""
+        if name not in self._shared:
+            self._shared[name] = make()
+        return self._shared[name]
+
+    def private(self, name: str, data: Any) -> Any:
+        """Return `data` with this worker's arrays in place of its `Scratch`."""
+        return self.shared(name, lambda: with_scratch(data))
+
+    def own(self, role: str) -> Operator | None:
+        """Return the problem's function for a role, if it has one."""
+        function = getattr(self.problem, role)
+        return None if function is None else Operator(function, self.problem.data)
+
+    def edit(self, role: str, operator: Operator | None, genomes: np.ndarray) -> Hook:
+        """Return a hook `(slot)` that edits a genome in place."""
+        return self._hook(role, operator, _editing, (genomes, self.rng))
+
+    def crossover(self, operator: Operator | None, genomes: np.ndarray) -> Hook:
+        """Return a hook `(first, second, child)`."""
+        return self._hook("crossover", operator, _crossing, (genomes, self.rng))
+
+    def measure(
+        self, role: str, genomes: np.ndarray, scores: np.ndarray, queue: np.ndarray
+    ) -> Hook:
+        """Return a hook `(slot, count)` that scores a slot, or a batch of `count` in `queue`."""
+        if role == "fitness":
+            scaling = COST, self.problem.sign, -np.inf, np.inf
+        else:
+            scaling = VIOLATION, 1.0, 0.0, _LARGEST  # infinite violation is kept for NaN
+        adapter = _measuring_batch if self.problem.batch else _measuring
+        return self._hook(role, self.own(role), adapter, (genomes, scores, queue, scaling))
+
+    def _hook(self, role: str, operator: Operator | None, adapter: Adapter, arrays: Any) -> Hook:
+        if operator is None:
+            return Hook()
+        function, data = operator
+        name = f"{role} {map_leaves(_outline, data)}"
+        if is_built_in(function):
+            return self.bind(
+                adapter(function), arrays, self.private(name, () if data is None else data)
+            )
+        extra = () if data is None else (data,)
+
+        def interpreted() -> tuple[str, Function, np.ndarray]:
+            wrapped, data = user_code.interpreted(role, function, extra, self.problem)
+            step, data = adapter(wrapped), self.private(name, data)
+            return role, lambda a, b, c: step(a, b, c, arrays, data), arrays[0]
+
+        self._retries.append(interpreted)
+        number = len(self._retries) - 1
+        batch = self.problem.batch and role in user_code.MEASURES
+        if self.problem.compile is not False and not batch and role not in self.not_compiled:
+            try:
+                wrapped, data = user_code.compilable(role, function, extra, self.problem.genome)
+                trail = self._trail, number, self.rng
+                data = self.private(f"compiled {name}", data)
+                return self.bind(_trailed(adapter(wrapped)), arrays, data, trail, role=role)
+            except Exception as error:  # Numba fails on foreign code in many ways
+                self.not_compiled[role] = _first_reason(error)
+                if self.problem.compile:
+                    reason = self.not_compiled[role]
+                    raise InputError(f"the {role} cannot be compiled: {reason}") from None
+        return self._callback(interpreted()[1], number)
+
+    def _callback(self, step: Function, number: int) -> Hook:
+        def run(_result: int, _exception: int, a: int, b: int, c: int) -> int:
+            try:
+                step(a, b, c)
+            except BaseException as error:
+                self._raised, self._trail[:4] = error, (number, a, b, c)
+                return _FAILED
+            return 0
+
+        callback = _CALLBACK(run)
+        self._alive.append(callback)
+        return Hook(ctypes.cast(callback, ctypes.c_void_p).value or 0)
+
+    def explain(self, error: Exception) -> Exception:
+        """Return an error raised under a hook as the user's traceback, with the genome."""
+        if not self._retries:
+            return error
+        number, a, b, c, self.rng.state[0] = self._trail.tolist()
+        role, step, genomes = self._retries[number]()
+        genome = np.array2string if genomes.shape[1] > 1000 else np.ndarray.tolist
+        shown = self.problem.genome.decode(genomes[a])
+        text = str(shown if isinstance(shown, dict) else genome(shown))
+        cause, self._raised = self._raised, None
+        if cause is None:  # compiled code has no traceback, so repeat the call uncompiled
+            try:
+                step(a, b, c)
+            except Exception as repeated:
+                cause = repeated
+        detail = _traceback(cause) if cause else f"{error!r}, only when compiled; try compile=False"
+        if "read-only" in detail:
+            detail += "\nx and data are read-only: work on a copy, or change x in repair="
+        which = "a batch that starts with genome" if self.problem.batch else "genome"
+        return FitnessError(f"the {role.replace('_', ' ')} failed on {which} {text}\n{detail}")
+
+
+def _outline(leaf: Any) -> object:
+    """Tell apart the data of islands whose settings differ, without reading any array."""
+    return leaf if isinstance(leaf, Scratch | int | float) else id(leaf)
+
+
+def _traceback(error: BaseException) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    report = traceback.TracebackException.from_exception(error)
+    ours = Path(__file__).parent
+    report.stack[:] = [frame for frame in report.stack if ours not in Path(frame.filename).parents]
+    return "".join(report.format()).rstrip()
+
+
+def _first_reason(error: Exception) -> str:
+    lines = re.sub(r"\x1b\[\d*m", "", str(error)).splitlines()
+    useful = [line.strip() for line in lines if line.strip() and not line.startswith("Failed in")]
+    if useful and useful[0].startswith("No implementation") and len(useful) > 1:
+        return f"Numba has no {useful[1].lstrip('> ')}"[:200]
+    return useful[0][:200] if useful else type(error).__name__
+
+
+def _editing(edit: Function) -> Function:
+    def step(slot: int, _b: int, _c: int, arrays: Any, data: Any) -> None:
+        genomes, rng = arrays
+        edit(genomes[slot], rng, data)
+
+    return step
+
+
+def _crossing(cross: Function) -> Function:
+    def step(first: int, second: int, child: int, arrays: Any, data: Any) -> None:
+        genomes, rng = arrays
+        cross(genomes[first], genomes[second], genomes[child], rng, data)
+
+    return step
+
+
+def _measuring(measure: Function) -> Function:
+    def step(slot: int, _count: int, _c: int, arrays: Any, data: Any) -> None:
+        genomes, scores, _, (column, sign, least, most) = arrays
+        value = sign * measure(genomes[slot], data)
+        scores[slot, column] = least if value < least else most if value > most else value
+
+    return step
+
+
+def _measuring_batch(measure: Function) -> Function:
+    def step(_slot: int, count: int, _c: int, arrays: Any, data: Any) -> None:
+        genomes, scores, queue, (column, sign, least, most) = arrays
+        slots = queue[:count]
+        scores[slots, column] = np.clip(sign * measure(genomes[slots], data), least, most)
+
+    return step
+
+
+def _trailed(inner: Function) -> Function:
+    def step(a: int, b: int, c: int, arrays: Any, data: Any, trail: Any) -> None:
+        last, number, rng = trail
+        last[0], last[1], last[2], last[3], last[4] = number, a, b, c, rng.state[0]
+        inner(a, b, c, arrays, data)
+
+    return step
