@@ -38,6 +38,8 @@ def grid(tmp_path):
         "id,PosX,PosY,rotation\n7,1.5,2,90\n9,-3,1400.25,\n",
         "east,north\n1.5, 2\n-3, 1400.25\n",
         "2,1.5,2\n1,-3,1400.25\n",
+        "name, x, y\npad 1, 1.5, 2\npad 2, -3, 1400.25\nTotal, -1.5, 1402.25\n",
+        "pad 10,1.5,2\npad 11,-3,1400.25\n",
         "pad 1|1.5|2\npad 2|-3|1400.25\n",
     ],
 )
@@ -102,6 +104,11 @@ def test_grids_as_people_save_them(grid, content):
 def test_blank_cells_and_rows_keep_their_places(grid, content):
     expected = [[NAN, NAN, NAN], [NAN, 5, NAN], [4, NAN, NAN]]
     assert np.array_equal(grid(content, blanks=True), expected, equal_nan=True)
+
+
+@pytest.mark.parametrize("content", ["1,,\n,4,\n", "1,\n,4\n,\n", ",\nMy title,\n,\n1,\n,4\n"])
+def test_a_blank_margin_is_not_part_of_a_square(grid, content):
+    assert np.array_equal(grid(content, blanks=True), [[1, NAN], [NAN, 4]], equal_nan=True)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """A rectangle of numbers in a CSV file: cell weights, or the given cells of a square."""
 
-from itertools import dropwhile
+from itertools import takewhile
 
 import numpy as np
 
@@ -18,7 +18,9 @@ def read_grid(path: FilePath, blanks: bool = False) -> np.ndarray:
     """
     table = parse_table(read_text(path))
     rows = [row for row in table.rows if not row.is_comment() and (blanks or any(row.cells))]
-    rows = list(dropwhile(_is_heading, rows))
+    above = takewhile(lambda row: not row.has_numbers(), rows)
+    headings = [count for count, row in enumerate(above, 1) if any(map(_is_name, row.cells))]
+    rows = rows[max(headings, default=0) :]
     if not rows:
         raise table.text.error("has no rows of numbers")
 
@@ -38,15 +40,21 @@ def read_grid(path: FilePath, blanks: bool = False) -> np.ndarray:
     lines = np.repeat([row.line for row in rows], given.sum(axis=1))
     grid = np.full(cells.shape, np.nan)
     grid[given] = table.numbers(cells[given].tolist(), lines.tolist())
-    return grid
+    return _without_margin(grid)
+
+
+def _without_margin(grid: np.ndarray) -> np.ndarray:
+    """Drop blank rows or columns at one edge, where that is the only way to make a square."""
+    if grid.shape[1] > len(grid):
+        return grid[:, : len(grid)] if np.isnan(grid[:, len(grid) :]).all() else grid
+    size, blank = grid.shape[1], np.isnan(grid).all(axis=1)
+    if blank[size:].all() and not blank[0]:
+        return grid[:size]
+    return grid[-size:] if blank[:-size].all() and not blank[-1] else grid
 
 
 def _is_name(cell: str) -> bool:
     return cell not in _BLANKS and not is_numeric(cell) and any(map(str.isalpha, cell))
-
-
-def _is_heading(row: Row) -> bool:
-    return not row.has_numbers() and any(map(_is_name, row.cells))
 
 
 def _filled_width(row: Row) -> int:

@@ -56,6 +56,8 @@ def parse_points(text: Text) -> PointList:
         rows = [row for row in rows if not row.is_comment()]
         rows = list(dropwhile(lambda row: not row.has_numbers(), rows))
         width = len(rows[0].cells) if rows else 0
+    if rows and rows[-1].cell(0).lower().rstrip(":") in ("total", "totals", "sum"):
+        rows.pop()
     if not 1 <= len(rows) <= MAX_POINTS:
         raise text.error(f"has {len(rows):,} points; it needs from 1 to {MAX_POINTS:,}")
 

@@ -110,13 +110,20 @@ def _rows(lines: list[str], separator: str, *, strict: bool) -> Iterator[Row]:
 
 
 def _fit(lines: list[str], separator: str) -> tuple[int, int]:
-    """How well a separator splits the first rows: the digits it leaves in numbers, then cells."""
+    """How well a separator splits the first rows: digits in rows of several numbers, then cells."""
     try:
         rows = list(islice(_rows(lines, separator, strict=False), _SAMPLE_ROWS))
     except csv.Error:
         return 0, 0
-    cells = [cell for row in rows if len(row.cells) > 1 for cell in row.cells[:_SAMPLE_ROWS]]
-    return sum(sum(map(str.isdigit, cell)) for cell in cells if is_numeric(cell)), len(cells)
+    digits = cells = 0
+    for row in rows:
+        sample = row.cells[:_SAMPLE_ROWS]
+        numbers = [c for c in sample if c[-1:] != "," and (_read([c], ".") or _read([c], ","))]
+        if len(numbers) > 1:
+            digits += sum(map(str.isdigit, "".join(numbers)))
+        if len(sample) > 1 and (numbers or not any(map(str.isalpha, "".join(sample)))):
+            cells += len(sample)
+    return digits, cells
 
 
 def _read(cells: Sequence[str], point: str) -> list[float]:
