@@ -1,5 +1,7 @@
 """The errors that users are meant to read."""
 
+from typing import Any
+
 
 class InputError(ValueError):
     """A config, file or problem that cannot be used. The message names the cause."""
@@ -7,6 +9,9 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """A run that could not go on. What it had saved is still readable."""
+
+    #: The run's result so far, where it had one.
+    result: Any = None
 
 
 class FitnessError(RunError):

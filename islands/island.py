@@ -40,6 +40,7 @@ class Blueprint:
     migrants: int
     seed: int
     target: float  # a cost; NaN for none
+    gpu: bool = False
 
     def settings_of(self, island: int) -> SearchSettings:
         return self.settings[island % len(self.settings)]
@@ -157,7 +158,7 @@ class Island:
             emigrants=search.emigrants(self._blueprint.migrants) if finished else None,
             accepted=self._accepted,
             found=self._found[0] if self._found else None,
-            members=search.take(members) if order.snapshot else None,
+            members=search.take(members) if order.snapshot and self.is_done(order) else None,
         )
 
     def save(self) -> State:

@@ -169,10 +169,10 @@ def rank(scores: np.ndarray, order: np.ndarray, keep: int, spare: np.ndarray) ->
             if lost > 1 and end - lost < keep:
                 stack[depth], stack[depth + 1] = end - lost, end
                 depth += 2
-            end = start + won
+            end = start + len(part[:won])
         for place in range(start + 1, end):
             sift_up(scores, order, start, place)
         if depth == 0:
             return
         depth -= 2
-        start, end = np.int64(stack[depth]), np.int64(stack[depth + 1])
+        start, end = int(stack[depth]), int(stack[depth + 1])

@@ -39,7 +39,8 @@ class Problem:
         repair: like `mutation`, applied to every new individual before its fitness.
         local_search: like `repair`, applied after it; or `Moves`.
         target: the fitness at which a run stops, unless its config says otherwise.
-        defaults: config keys that suit this problem, used where a run leaves them out.
+        defaults: config keys that suit this problem, used where a run leaves them out; or a
+            function that returns them, given the run's `Effort`.
         check: returns a solution's fitness, or (fitness, violation), by independent means.
         name: what reports call the problem.
         display: arrays that plots need, such as coordinates. They are saved with a run.
@@ -58,7 +59,7 @@ class Problem:
     repair: Function | None = None
     local_search: Any = None
     target: float | None = None
-    defaults: Mapping[str, Any] = field(default_factory=dict)
+    defaults: dict[str, Any] | Callable[..., dict[str, Any]] = field(default_factory=dict)
     check: Callable[[Any], Any] | None = None
     name: str = "custom"
     display: Mapping[str, np.ndarray] = field(default_factory=dict)

@@ -15,8 +15,8 @@ def _not_a_flag(value: Any) -> Any:
     return value
 
 
-Natural = Annotated[int, Field(ge=0, le=10**18), BeforeValidator(_not_a_flag)]
-Count = Annotated[int, Field(ge=1, le=10**18), BeforeValidator(_not_a_flag)]
+Natural = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_not_a_flag)]
+Count = Annotated[int, Field(ge=1, lt=2**63), BeforeValidator(_not_a_flag)]
 Number = Annotated[float, BeforeValidator(_not_a_flag)]
 Rate = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_flag)]
 

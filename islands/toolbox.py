@@ -69,6 +69,13 @@ class Toolbox:
         function = getattr(self.problem, role)
         return None if function is None else Operator(function, self.problem.data)
 
+    def improver(self, setting: Any) -> Operator | None:
+        """Return the problem's local search, given the config's `search.local_search`."""
+        local_search = self.problem.local_search
+        if hasattr(local_search, "improver") and setting:
+            return local_search.improver(self.problem, setting)
+        return self.own("local_search") if setting else None
+
     def edit(self, role: str, operator: Operator | None, genomes: np.ndarray) -> Hook:
         """Return a hook `(slot)` that edits a genome in place."""
         return self._hook(role, operator, _editing, (genomes, self.rng))
@@ -139,9 +146,8 @@ class Toolbox:
             return error
         number, a, b, c, self.rng.state[0] = self._trail.tolist()
         role, step, genomes = self._retries[number]()
-        genome = np.array2string if genomes.shape[1] > 1000 else np.ndarray.tolist
         shown = self.problem.genome.decode(genomes[a])
-        text = str(shown if isinstance(shown, dict) else genome(shown))
+        text = shown.tolist() if isinstance(shown, np.ndarray) and len(shown) <= 1000 else shown
         cause, self._raised = self._raised, None
         if cause is None:  # compiled code has no traceback, so repeat the call uncompiled
             try:

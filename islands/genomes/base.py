@@ -33,12 +33,12 @@ class Genome:
             name = type(self).__name__
             raise InputError(f"{name} needs a whole size from 1 to {MAX_GENES:,}, not {size!r}")
         self.size = int(size)
-        self.dtype = np.dtype(dtype)
-        self.wide = np.dtype(np.float64 if self.dtype.kind == "f" else np.int64)
-        self._limits = low, high, kinds
+        self.dtype: np.dtype = np.dtype(dtype)
+        self.wide: np.dtype = np.dtype(np.float64 if self.dtype.kind == "f" else np.int64)
+        self.limits = low, high, kinds
 
     def bounds_of(self, genes: np.ndarray | slice) -> Bounds:
-        columns = zip(self._limits, (self.wide, self.wide, np.int8), strict=True)
+        columns = zip(self.limits, (self.wide, self.wide, np.dtype(np.int8)), strict=True)
         return Bounds(*(frozen(np.broadcast_to(v, self.size)[genes].astype(t)) for v, t in columns))
 
     @functools.cached_property

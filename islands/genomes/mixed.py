@@ -99,7 +99,7 @@ class Mixed(FloatGenome):
         return super().describe() | {"parameters": parameters}
 
     def presenter(self) -> Operator:
-        """Compiled code gets a record. Its fields are filled with bytes: a number's or an option's."""
+        """Compiled code gets a record, each field filled with a number's or an option's bytes."""
         values = [_field_values(name, parameter) for name, parameter in self.parameters.items()]
         fields = [(name, v.dtype) for name, v in zip(self.parameters, values, strict=True)]
         record = np.dtype(fields, align=True)

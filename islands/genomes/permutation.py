@@ -21,7 +21,7 @@ class Permutation(Genome):
 
     def __init__(self, size: int) -> None:
         super().__init__(size, np.int32, 0, 0, WHOLE)
-        self._limits = 0, self.size - 1, WHOLE
+        self.limits = 0, self.size - 1, WHOLE
         if size < 2**15:
             self.dtype = np.dtype(np.int16)
 

@@ -25,7 +25,7 @@ def inline(function: F) -> F:
 
 
 def allocates(function: F) -> F:
-    """Let `function` create or return arrays. Other built-in code runs without reference counting."""
+    """Let `function` create or return arrays. Other built-in code counts no references."""
     function.__dict__["jit_options"] = {"_nrt": True}
     return function
 

@@ -1,15 +1,31 @@
 """Where compiled code is kept between processes."""
 
+import contextlib
 import functools
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import platformdirs
 
-#: Each is called when built-in code has to be compiled because the cache lacks it.
-on_miss: list[Callable[[], None]] = []
+_announcements: list[Callable[[], None]] = []
+
+
+@contextlib.contextmanager
+def announcing(announce: Callable[[], None]) -> Iterator[None]:
+    """Within this, call `announce` the first time that the cache lacks some built-in code."""
+    _announcements.append(announce)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ValueError):
+            _announcements.remove(announce)
+
+
+def missed() -> None:
+    while _announcements:
+        _announcements.pop()()
 
 
 @functools.cache

@@ -68,8 +68,7 @@ class _SharedDispatcher(CPUDispatcher):
 
 class _Announcer(numba.core.event.Listener):
     def on_start(self, event: Any) -> None:
-        for notify in cache.on_miss:
-            notify()
+        cache.missed()
 
     def on_end(self, event: Any) -> None:
         pass

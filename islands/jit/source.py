@@ -33,7 +33,7 @@ def package_of(thing: Any) -> str:
     return (name or "").partition(".")[0]
 
 
-def is_local(thing: FunctionType | ModuleType) -> bool:
+def is_local(thing: FunctionType | ModuleType | type) -> bool:
     """Whether this is code in the user's own files, rather than ours or an installed library's."""
     package = package_of(thing)
     if package in ("islands", "migration", "gaisland") or package in sys.builtin_module_names:

@@ -9,7 +9,7 @@ import numpy as np
 from islands.diversity import Entropy
 from islands.jit import Hook
 from islands.jit.packing import Scratch, with_scratch
-from islands.operators import Operator, survival
+from islands.operators import survival
 from islands.population import (
     COST,
     CURSOR,
@@ -119,6 +119,12 @@ class Search(ABC):
         """Whether going on is pointless. A run ends when this holds on every island."""
         return bool(self.tally[GENERATION] - self.tally[EVALUATED] >= IDLE_GENERATIONS)
 
+    def warm_up(self) -> None:
+        """Compile what an epoch calls, while the island is still empty and no clock runs."""
+        self.advance(0, 0, np.nan)
+        self.admit(self.emigrants(0))
+        self.diversity(self.population.order[:1])
+
     def take(self, slots: np.ndarray | list[int]) -> Individuals:
         return self._slots.take(slots)
 
@@ -147,7 +153,7 @@ class Breeding(Search):
             create=tools.edit("create", create, genomes),
             breed=breed,
             repair=tools.edit("repair", tools.own("repair"), genomes),
-            improve=tools.edit("local_search", self._improver(), genomes),
+            improve=tools.edit("local_search", tools.improver(settings.local_search), genomes),
             fitness=fitness,
             constraint=tools.measure("constraint", genomes, scores, queue),
             survive=survive,
@@ -167,14 +173,6 @@ class Breeding(Search):
     def welcome(self) -> Hook:
         """Return the hook that decides on a migrant placed after the members."""
         return self.tools.bind(survival.displace_worst, self.population)
-
-    def _improver(self) -> Operator | None:
-        local_search = self.tools.problem.local_search
-        if not self.settings.local_search or local_search is None:
-            return None
-        if hasattr(local_search, "improver"):
-            return local_search.improver(self.tools.problem, self.settings.local_search)
-        return self.tools.own("local_search")
 
     def advance(self, generation: int, evaluations: int, target: float) -> np.ndarray:
         queued = loop.advance(self.population, self._plan, generation, evaluations, target)

@@ -1,0 +1,141 @@
+"""The `gaisland` command. It parses, calls gaisland and prints; imports wait until needed."""
+
+import contextlib
+import itertools
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from islands.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from gaisland.request import Request
+
+FAILED, BAD_INPUT, FELL_SHORT, INTERRUPTED = 1, 2, 3, 130
+PATH = click.Path(path_type=Path)
+
+
+class Commands(click.Group):
+    """Turns the errors that users are meant to read into a message and an exit status."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, RunError, MemoryError) as error:
+            click.echo(f"Error: {error or 'out of memory'}", err=True)
+            sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            sys.exit(INTERRUPTED)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="gaisland")
+def main() -> None:
+    """An island-model genetic solver.
+
+    Exit status: 0 done, 1 failed, 2 bad input, 3 short of the target or infeasible,
+    130 interrupted.
+    """
+
+
+def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+executor_options = options(
+    click.option("--workers", type=int, help="Threads or Ray actors. Default: one per CPU."),
+    click.option("--executor", type=click.Choice(["auto", "ray", "threads"], case_sensitive=False)),
+    click.option("--address", metavar="HOST:PORT", help="A Ray cluster to join."),
+)
+run_options = options(
+    click.option("--seed", type=int, help="Repeats a run. Default: drawn, and recorded."),
+    click.option("--islands", type=int, help="Default: one per CPU, at least 4."),
+    executor_options,
+    click.option("--use-gpu", is_flag=True, default=None, help="Run whole generations on a GPU."),
+    click.option(
+        "--set",
+        "assignments",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="Any config key, such as stop.seconds=10.",
+    ),
+    click.option("--json", "as_json", is_flag=True, help="Print only the result, as JSON."),
+)
+
+
+@main.command()
+@click.argument("config", type=PATH)
+@click.option("--out", type=PATH, help="A new folder for the run. Default: runs/<config name>.")
+@run_options
+def run(config: Path, out: Path | None, as_json: bool, **given: Any) -> None:
+    """Solve the problem in a YAML config."""
+    from gaisland import request
+
+    names = itertools.chain([config.stem], (f"{config.stem}-{n}" for n in itertools.count(2)))
+    out = out or next(path for name in names if not (path := Path("runs", name)).exists())
+    _execute(lambda: request.to_start(config, out, _config_keys(**given)), as_json)
+
+
+@main.command()
+@click.argument("folder", metavar="RUN", type=PATH)
+@run_options
+def resume(folder: Path, as_json: bool, **given: Any) -> None:
+    """Continue a run exactly where it stopped.
+
+    A budget given with --set is a total, and replaces the old ones.
+    """
+    from gaisland import request
+
+    _execute(lambda: request.to_resume(folder, None, _config_keys(**given)), as_json)
+
+
+@main.command()
+@click.argument("folder", type=PATH, default="configs")
+def samples(folder: Path) -> None:
+    """Copy the sample configs into a new FOLDER (default: configs)."""
+    from gaisland.samples import copy_samples
+
+    click.echo("\n".join(map(str, copy_samples(folder))))
+
+
+def _config_keys(assignments: tuple[str, ...], **named: Any) -> dict[str, Any]:
+    from gaisland.config.reading import parse_assignment
+    from islands.settings import layered
+
+    given = {key: value for key, value in named.items() if value is not None}
+    return layered(*map(parse_assignment, assignments), given)
+
+
+def _execute(ask: "Callable[[], Request]", as_json: bool) -> None:
+    from gaisland import terminal
+    from gaisland.session import Session
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.ExitStack() as stack:
+        if as_json:  # the user's own code may print
+            stack.enter_context(contextlib.redirect_stdout(sys.stderr))
+        session = Session(ask(), stack)
+        with (
+            session.interrupted_by(signal.SIGINT, signal.SIGTERM),
+            terminal.showing_progress() as show,
+        ):
+            session.watch(show)
+            result = None
+            while result is None:
+                show(progress := session.step())
+                result = progress.result
+    click.echo(result.to_json() if as_json else terminal.summary(result))
+    if result.stopped_by == "interrupted":
+        click.echo(f"Continue with: gaisland resume {result.run_dir}", err=True)
+        sys.exit(INTERRUPTED)
+    sys.exit(FELL_SHORT if result.solved is False or not result.feasible else 0)

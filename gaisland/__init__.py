@@ -1,0 +1,36 @@
+"""An island-model genetic solver: `solve` a `Problem` or a config, and `load` the run."""
+
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+# Names are imported when first used, so that `gaisland --help` and reading a run stay quick.
+_HOMES = {
+    "gaisland.solving": "evolve resume solve",
+    "gaisland.results": "Progress Result",
+    "gaisland.analysis.run": "Run load",
+    "islands.errors": "FitnessError InputError RunError",
+    "islands.genomes": "Binary Choice Float Int Integer Mixed Permutation Real",
+    "islands.jit.packing": "Scratch",
+    "islands.problem": "Problem",
+    "islands.problems.magic_square": "magic_square",
+    "islands.problems.queens": "queens",
+}
+_MODULE_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
+__all__ = sorted(_MODULE_OF)
+
+if TYPE_CHECKING:
+    from gaisland.analysis.run import *  # noqa: F403
+    from gaisland.results import *  # noqa: F403
+    from gaisland.solving import *  # noqa: F403
+    from islands.genomes import *  # noqa: F403
+    from islands.problem import *  # noqa: F403
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'gaisland' has no attribute {name!r}")
+    return pkgutil.resolve_name(f"{_MODULE_OF[name]}:{name}")
+
+
+def __dir__() -> list[str]:
+    return __all__

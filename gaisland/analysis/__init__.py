@@ -1,0 +1,1 @@
+"""Studying a run from its folder alone."""

@@ -1,0 +1,44 @@
+"""The problem types of a config. Each is a function whose parameters are the section's keys."""
+
+import inspect
+import pkgutil
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from pydantic import create_model
+
+from gaisland.config.messages import one_of, prefixed, validated
+from islands.errors import InputError
+from islands.problem import Problem
+from islands.settings import Settings
+
+PROBLEMS = {
+    "queens": "islands.problems.queens:queens",
+    "magic_square": "islands.problems.magic_square:magic_square",
+    "tsp": "gaisland.formats.tours:read_tsp",
+    "python": "gaisland.formats.python_file:read_problem",
+}
+
+
+def build(section: Any, folder: Path) -> tuple[Problem, dict[str, Any]]:
+    """Return the problem, and its section with defaults filled in and paths made absolute."""
+    if not isinstance(section, dict) or "type" not in section:
+        raise InputError("problem: needs a type, as in problem: {type: queens, size: 100}")
+    keys = dict(section)
+    kind = one_of("problem.type", keys.pop("type"), PROBLEMS)
+    builder = pkgutil.resolve_name(PROBLEMS[kind])
+    hints = get_type_hints(builder, include_extras=True)
+    fields: dict[str, Any] = {
+        name: (hints[name], ... if parameter.default is parameter.empty else parameter.default)
+        for name, parameter in inspect.signature(builder).parameters.items()
+    }
+    model = create_model(kind, __base__=Settings, **fields)
+    arguments = dict(validated(model, keys, "problem"))
+    for name, value in arguments.items():
+        if isinstance(value, Path):
+            arguments[name] = file = (folder / value.expanduser()).resolve()
+            if not file.is_file():
+                raise InputError(f"problem.{name}: there is no file {file}")
+    with prefixed("problem", keys=fields):
+        problem = builder(**arguments)
+    return problem, {"type": kind, **model(**arguments).model_dump(mode="json")}

@@ -1,0 +1,1 @@
+"""Configs: reading them, checking them, and filling in their defaults."""

@@ -1,0 +1,153 @@
+"""A config with every default filled in."""
+
+import math
+import secrets
+from typing import Annotated, Any, NamedTuple
+
+import psutil
+from pydantic import Field
+
+from gaisland.config.messages import one_of, prefixed, validated
+from islands.errors import InputError
+from islands.island import Blueprint
+from islands.problem import Problem
+from islands.searches import SEARCHES, search_named
+from islands.searches.base import Effort, SearchSettings
+from islands.settings import Count, layered
+from migration.executors.placement import Hosting
+from migration.policy import MAX_FULLY_CONNECTED, Policy
+
+BUDGETS = ("generations", "seconds", "evaluations")
+LEAST_DEFAULT_ISLANDS = 4
+
+
+class Config(Hosting, Policy):
+    problem: dict[str, Any] | None = None  # None for a Problem made in Python
+    population: Annotated[Count, Field(le=10_000_000)] | None = None
+    search: dict[str, Any] = Field(default_factory=dict)
+    initial: Any = None
+    compile: bool | None = None
+    use_gpu: bool = False
+
+
+class Resolved(NamedTuple):
+    config: Config
+    blueprint: Blueprint
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the config as it is recorded: running it again repeats the run."""
+        config = self.config.model_dump(mode="json", exclude={"initial"})
+        if isinstance(self.config.initial, str):
+            config["initial"] = self.config.initial
+        first = ["problem", "islands", "population", "seed", "search"]
+        return dict.fromkeys(first) | config
+
+
+def check(given: dict[str, Any]) -> Config:
+    """Check all that can be checked without the problem."""
+    given = _without_blanks(given)
+    stop = {"target": 0} | given["stop"] if isinstance(given.get("stop"), dict) else None
+    return validated(
+        Config, layered({"islands": 1, "seed": 0}, given, {"stop": stop} if stop else {})
+    )
+
+
+def resolve(given: dict[str, Any], problem: Problem, cpus: int, compiled: bool) -> Resolved:
+    """Fill in defaults: the search's, under the problem's, under what the user gave."""
+    given, chosen = _without_blanks(given), check(given)
+    search = chosen.search
+    if chosen.use_gpu:
+        search = {"type": "ga", "local_search": False} | search
+    islands = (given.get("islands") and chosen.islands) or max(cpus, LEAST_DEFAULT_ISLANDS)
+    effort = Effort(islands, compiled, chosen.stop.evaluations, chosen.population, search)
+    own = problem.defaults(effort) if callable(problem.defaults) else problem.defaults
+    usual = own.get("search", {}).get("type", problem.genome.default_search)
+    kind = one_of("search.type", search.get("type", _implied(search, problem) or usual), SEARCHES)
+    own = own if kind == usual else {}  # they were chosen for another search
+    population = chosen.population or own.get("population")
+    effort = Effort(islands, compiled, effort.evaluations, population, search)
+    defaults = layered(
+        search_named(kind).defaults(problem, effort), {"stop": {"target": problem.target}}, own
+    )
+    if any(getattr(chosen.stop, budget) is not None for budget in BUDGETS):
+        defaults["stop"] = defaults["stop"] | {"stall": None}
+    drawn = {"islands": islands, "seed": secrets.randbelow(10**9), "compile": problem.compile}
+    config = validated(Config, layered(drawn, defaults, given, {"search": search | {"type": kind}}))
+    assert config.population is not None
+    settings = _search_settings(config.search, problem, config.population)
+    per_island = config.search.get("per_island")
+    filled = settings[0].model_dump(mode="json") | (
+        {"per_island": per_island} if per_island else {}
+    )
+    _check_sizes(config, problem, config.population, search_named(kind).smallest_population)
+    blueprint = Blueprint(
+        problem,
+        tuple(settings[1:] or settings),
+        config.population,
+        migrants=0
+        if config.migration.topology == "none"
+        else min(config.migration.migrants, config.population),
+        seed=config.seed,
+        target=math.nan if config.stop.target is None else problem.sign * config.stop.target,
+        gpu=config.use_gpu,
+    )
+    return Resolved(config.model_copy(update={"search": filled}), blueprint)
+
+
+def _without_blanks(given: dict[str, Any]) -> dict[str, Any]:
+    """At the top level, null and an empty section both mean the default."""
+    return {
+        key: value
+        for key, value in given.items()
+        if value is not None or key not in Config.model_fields
+    }
+
+
+def _implied(search: dict[str, Any], problem: Problem) -> str | None:
+    """Operators, the user's own or named ones, ask for the search that uses them."""
+    named = {"crossover", "mutation", "tournament", "parents", "elites", "survival"} & search.keys()
+    return "ga" if named or problem.crossover or problem.mutation else None
+
+
+def _search_settings(
+    search: dict[str, Any], problem: Problem, population: int
+) -> list[SearchSettings]:
+    """Return the common settings, and after them each variant in `per_island`."""
+    common = dict(search)
+    variants = common.pop("per_island", None) or []
+    if not isinstance(variants, list) or not all(
+        isinstance(v, dict) and "type" not in v for v in variants
+    ):
+        raise InputError(
+            "search.per_island: should be a list of search keys other than type, "
+            "such as [{tournament: 2}, {tournament: 5}]"
+        )
+    model = search_named(common["type"]).Settings
+    settings = []
+    for number, variant in enumerate([common, *variants]):
+        section = f"search.per_island[{number - 1}]" if number else "search"
+        settings.append(validated(model, layered(common, variant), section))
+        with prefixed(section, keys=model.model_fields):
+            settings[-1].check(problem, population)
+    return settings
+
+
+def _check_sizes(config: Config, problem: Problem, population: int, least: int) -> None:
+    if population < least:
+        raise InputError(f"population: should be at least {least} (got {population})")
+    if config.migration.topology == "full" and config.islands > MAX_FULLY_CONNECTED:
+        raise InputError(
+            f"migration.topology: full allows {MAX_FULLY_CONNECTED} islands; use random"
+        )
+    genome_bytes = problem.genome.size * problem.genome.dtype.itemsize
+    # Members, children, and a copy of both for a checkpoint, which the driver holds.
+    needed, memory = (
+        4 * config.islands * population * (genome_bytes + 40),
+        psutil.virtual_memory().total,
+    )
+    if needed > memory:
+        raise InputError(
+            f"population: {config.islands} islands of {population:,} genomes of "
+            f"{problem.genome.size:,} genes need {needed / 1e9:,.0f} GB, and this machine has "
+            f"{memory / 1e9:.0f}; make them fewer or smaller"
+        )

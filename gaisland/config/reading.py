@@ -1,0 +1,99 @@
+"""Configs as YAML 1.2 files, as `--set` arguments and as keywords."""
+
+import io
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.constructor import DuplicateKeyError
+
+from islands.errors import InputError
+
+MAX_BYTES = 200_000
+MAX_VALUES = 100_000  # aliases can make a small file stand for far more
+MAX_DEPTH = 8
+_NAMES = {"type", "executor", "topology", "crossover", "mutation", "survival"}
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"is over {MAX_BYTES:,} bytes, too large for a config")
+    config = _parse(content)
+    if not isinstance(config, dict):
+        raise InputError("should hold keys and values, such as problem: {type: queens, size: 8}")
+    return tidy(config)
+
+
+def parse_assignment(text: str) -> dict[str, Any]:
+    """Turn `a.b=1` into `{"a": {"b": 1}}`."""
+    key, equals, value = text.partition("=")
+    if not equals or not key:
+        raise InputError(f"--set {text}: should be KEY=VALUE, such as stop.seconds=10")
+    try:
+        nested = _parse(value)
+    except InputError as error:
+        raise InputError(f"--set {key}: {error}") from None
+    for part in reversed(key.split(".")):
+        nested = {part.strip(): nested}
+    return tidy(nested)
+
+
+def to_yaml(config: dict[str, Any]) -> bytes:
+    yaml, stream = YAML(typ="safe", pure=True), io.BytesIO()
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.dump(config, stream)
+    return stream.getvalue()
+
+
+def tidy(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a copy with keys and names in lower case. Refuse what no config could need."""
+    return _tidy(config, "", iter(range(MAX_VALUES)))
+
+
+def _tidy(value: Any, path: str, allowance: Iterator[int], depth: int = 0) -> Any:
+    if path == "initial":
+        return value
+    if depth > MAX_DEPTH or next(allowance, None) is None:
+        raise InputError(f"{path}: is nested too deeply or holds too many values")
+    if isinstance(value, list):
+        return [_tidy(item, path, allowance, depth + 1) for item in value]
+    if not isinstance(value, Mapping):
+        named = isinstance(value, str) and path.rpartition(".")[2] in _NAMES
+        return value.lower().replace("-", "_").replace(" ", "_") if named else value
+    tidied = {}
+    for key, item in value.items():
+        name = str(key).lower().replace("-", "_")
+        inner = f"{path}.{name}".lstrip(".")
+        if name in tidied:
+            raise InputError(f"{inner}: is given twice; keep one")
+        if ":" in name:
+            raise InputError(f"{inner}: needs a space after the colon")
+        tidied[name] = _tidy(item, inner, allowance, depth + 1)
+    return tidied
+
+
+def _parse(content: bytes | str) -> Any:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = 4 * MAX_DEPTH
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return yaml.load(content)
+    except DuplicateKeyError as error:
+        key = str(error.problem).split('"')[1]
+        raise InputError(
+            f"line {error.problem_mark.line + 1}: {key}: is given twice; keep one"
+        ) from None
+    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = " ".join(str(getattr(error, "problem", None) or error).split())[:200]
+        hint = "; indent with spaces" if "\\t" in cause else ""
+        hint = "; save it as UTF-8" if "character #x" in cause else hint
+        where = f"line {mark.line + 1}: " if mark else ""
+        raise InputError(f"{where}not valid YAML: {cause}{hint}") from None

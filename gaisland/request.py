@@ -1,0 +1,99 @@
+"""What the user asked for, read and checked. Nothing here loads Ray or the compiler."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gaisland import catalog, folder
+from gaisland.config import model
+from gaisland.config.messages import prefixed
+from gaisland.config.reading import read_config, tidy
+from islands.errors import InputError
+from islands.problem import Problem
+from islands.settings import layered
+from migration.executors.placement import Hosting
+from migration.store import files
+
+Source = Problem | Mapping[str, Any] | str | os.PathLike[str]
+CHANGEABLE = {*Hosting.model_fields, "stop", "snapshots", "problem"}
+
+
+class Request(NamedTuple):
+    problem: Problem
+    given: dict[str, Any]  # config keys
+    source: Path | None  # the config file, for messages
+    out: Path | None
+    resuming: bool = False
+    new_stop: bool = False
+
+
+def to_start(source: Source, out: str | os.PathLike[str] | None, keys: dict[str, Any]) -> Request:
+    keys, file = tidy(keys), None
+    if isinstance(keys.get("initial"), str | os.PathLike):
+        keys["initial"] = os.path.abspath(keys["initial"])
+    if isinstance(source, Problem):
+        given = keys
+    elif isinstance(source, Mapping):
+        given = layered(tidy({"problem": source} if "type" in source else source), keys)
+    elif isinstance(source, str | os.PathLike):
+        file = Path(source)
+        with prefixed(file):
+            given = layered(read_config(file), keys)
+    else:
+        raise InputError(f"expected a Problem or a config, not a {type(source).__name__}")
+    base = file.parent if file else Path()
+    if isinstance(given.get("initial"), str):
+        given["initial"] = os.path.abspath(base / given["initial"])
+    with prefixed(file):
+        problem = _problem(given, source if isinstance(source, Problem) else None, base)
+    if out is not None:
+        folder.check_unused(Path(out))
+    return Request(problem, given, file, None if out is None else Path(out))
+
+
+def to_resume(run: Path, problem: Problem | None, keys: dict[str, Any]) -> Request:
+    from gaisland.fingerprint import fingerprint
+
+    manifest, keys, file = folder.read_manifest(run), tidy(keys), run / files.CONFIG
+    with prefixed(file):
+        recorded = read_config(file)
+        before = model.check(recorded)
+    given = layered(recorded, {"address": None, "workers": None}, _in_place_of_old_budgets(keys))
+    for key, relative in manifest["inputs"].items():
+        moved = isinstance(given["problem"], dict) and not Path(given["problem"][key]).exists()
+        if moved and (run / relative).exists():
+            given["problem"] = given["problem"] | {key: os.path.abspath(run / relative)}
+    if before.problem is None and problem is None:
+        raise InputError(f"{run} was started from Python: use gaisland.resume(run, problem)")
+    after = model.check(given)
+    for key in keys.keys() - CHANGEABLE:
+        if getattr(before, key) != getattr(after, key):
+            raise InputError(f"{key}: cannot change on resume; start a new run with initial: {run}")
+    problem = _problem(given, problem, Path())
+    if fingerprint(problem) != manifest["fingerprint"]:
+        raise InputError(
+            f"{run}: the problem, its data or its input file has changed since the run began; "
+            f"restore it, or start a new run with initial: {run}"
+        )
+    return Request(problem, given, None, run, resuming=True, new_stop=before.stop != after.stop)
+
+
+def _in_place_of_old_budgets(keys: dict[str, Any]) -> dict[str, Any]:
+    """A new budget replaces all the old ones, since one of those has probably been spent."""
+    stop, limits = keys.get("stop"), (*model.BUDGETS, "stall")
+    if isinstance(stop, dict) and stop.keys() & set(limits):
+        return keys | {"stop": dict.fromkeys(limits) | stop}
+    return keys
+
+
+def _problem(given: dict[str, Any], problem: Problem | None, base: Path) -> Problem:
+    """Return the problem, having checked the config against it. Fills in `given["problem"]`."""
+    chosen = model.check(given)
+    if problem is None:
+        problem, given["problem"] = catalog.build(given.get("problem"), base)
+    if chosen.compile is not None:
+        problem = dataclasses.replace(problem, compile=chosen.compile)
+    model.resolve(given, problem, cpus=1, compiled=True)
+    return problem

@@ -1,0 +1,104 @@
+"""What a run gives back, in the user's sign and the user's form of the genome."""
+
+import functools
+import json
+import math
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from islands.population import COST, VIOLATION, Individuals
+from islands.problem import Problem
+from migration.coordinator import Epoch
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    best: float
+    solution: Any
+    feasible: bool
+    violation: float
+    solved: bool | None  # whether the target was met and confirmed; None without a target
+    stopped_by: str
+    generations: int
+    epochs: int
+    evaluations: int
+    nan_evaluations: int
+    search_seconds: float
+    seed: int
+    executor: str
+    workers: int
+    run_dir: Path | None
+    problem: Problem = field(repr=False)
+    _genes: np.ndarray | None = field(repr=False)
+    _members: list[Individuals] = field(repr=False)
+    _solutions: list[np.ndarray] = field(repr=False)
+
+    @functools.cached_property
+    def population(self) -> list[Any]:
+        """The last members of all islands, best first."""
+        if not self._members:
+            return []
+        genomes, scores, _ = Individuals.join(self._members)
+        order = np.lexsort((scores[:, COST], scores[:, VIOLATION]))
+        return [self.problem.genome.decode(genes) for genes in genomes[order]]
+
+    @functools.cached_property
+    def solutions(self) -> list[Any]:
+        """The distinct solutions that met the target."""
+        return [self.problem.genome.decode(genes) for genes in self._solutions]
+
+    def to_json(self) -> str:
+        values = {item.name: getattr(self, item.name) for item in fields(self) if item.repr}
+        if isinstance(self.solution, dict) and self._genes is not None:
+            values["genes"] = self._genes  # a choice may be an object that JSON cannot hold
+        for name in "best", "violation":
+            values[name] = values[name] if math.isfinite(values[name]) else None
+        return json.dumps(values, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
+
+
+class IslandProgress(NamedTuple):
+    generation: int
+    best: float
+    mean: float
+    diversity: float
+    evaluations: int
+    restarted: bool
+
+
+class Progress:
+    """A run after an epoch. `result` is None until the last."""
+
+    def __init__(self, epoch: Epoch, seconds: float, problem: Problem) -> None:
+        self._epoch, self._problem = epoch, problem
+        self.epoch, self.generation = epoch.number, epoch.generation
+        self.evaluations, self.seconds = epoch.evaluations, seconds
+        self.violation, cost = epoch.best_score
+        self.best, self.feasible = problem.sign * cost + 0.0, self.violation == 0
+        self.result: Result | None = None
+
+    @property
+    def solution(self) -> Any:
+        genomes = self._epoch.best.genomes
+        return self._problem.genome.decode(genomes[0]) if len(genomes) else None
+
+    @property
+    def islands(self) -> list[IslandProgress]:
+        sign, restarts = self._problem.sign, self._epoch.restarts
+        return [
+            IslandProgress(
+                r.generation,
+                sign * r.best[COST],
+                sign * r.mean,
+                r.diversity,
+                r.evaluations,
+                i in restarts,
+            )
+            for i, r in enumerate(self._epoch.reports)
+        ]
+
+    def __repr__(self) -> str:
+        shown = ("epoch", "generation", "evaluations", "best", "feasible")
+        return f"Progress({', '.join(f'{name}={getattr(self, name)}' for name in shown)})"

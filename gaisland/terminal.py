@@ -1,0 +1,109 @@
+"""A run as a person watches it: progress on standard error, the result on standard output."""
+
+import contextlib
+import math
+import sys
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from gaisland.results import Progress, Result
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+SHOWN_ISLANDS = 16
+SHOWN_GENES = 200
+LARGEST_BOARD = 32
+LARGEST_SQUARE = 20
+
+
+def number(value: float) -> str:
+    return f"{value + 0.0:,.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:,.8g}"
+
+
+def status(progress: Progress) -> str:
+    rate = progress.evaluations / max(progress.seconds, 1e-9)
+    best = "none yet" if math.isnan(progress.best) else number(progress.best)
+    if not progress.feasible and not math.isnan(progress.best):
+        best += f" (violation {number(progress.violation)})"
+    return (
+        f"{progress.seconds:.1f} s  generation {progress.generation:,}  best {best}  "
+        f"{progress.evaluations:,} evaluations  {rate:,.{0 if rate > 99 else 1}f}/s"
+    )
+
+
+@contextlib.contextmanager
+def showing_progress() -> Iterator[Callable[[Progress], None]]:
+    """Yield what to call with each step: a live table on a terminal, plain lines otherwise."""
+    if not sys.stderr.isatty():
+        yield _Lines()
+        return
+    from rich.console import Console
+    from rich.live import Live
+
+    latest: list[Progress] = []
+    draw = lambda: _table(latest[0]) if latest else ""  # noqa: E731
+    with Live(get_renderable=draw, console=Console(stderr=True), refresh_per_second=5):
+        yield lambda progress: latest.__setitem__(slice(None), [progress])
+
+
+class _Lines:
+    """Prints at widening intervals, so that a day's log stays short."""
+
+    def __init__(self) -> None:
+        self._due = 0.0
+
+    def __call__(self, progress: Progress) -> None:
+        if progress.evaluations and (progress.seconds >= self._due or progress.result):
+            print(status(progress), file=sys.stderr, flush=True)
+            self._due = progress.seconds + min(60.0, max(1.0, progress.seconds / 10))
+
+
+def _table(progress: Progress) -> "RenderableType":
+    from rich.console import Group
+    from rich.table import Column, Table
+
+    names = "island", "generation", "best", "mean", "diversity"
+    table = Table(*(Column(name, justify="right") for name in names), "", box=None)
+    islands = progress.islands
+    for i, island in enumerate(islands[:SHOWN_ISLANDS]):
+        figures = number(island.best), f"{island.mean + 0.0:,.6g}", f"{island.diversity:.2f}"
+        table.add_row(str(i), f"{island.generation:,}", *figures, "restarted" * island.restarted)
+    more = [f"and {len(islands) - SHOWN_ISLANDS:,} more islands"] * (len(islands) > SHOWN_ISLANDS)
+    return Group(status(progress), table, *more)
+
+
+def summary(result: Result) -> str:
+    verdict = {True: "Solved", False: "Target not reached", None: "Done"}[result.solved]
+    if result.solution is None:
+        lines = ["Stopped before the first evaluation."]
+    else:
+        if not result.feasible:
+            verdict = f"No feasible solution (least violation {number(result.violation)})"
+        found = f", {len(result.solutions):,} distinct solutions" * (len(result.solutions) > 1)
+        lines = [
+            drawing(result.problem.name, result.solution),
+            f"{verdict}: best {number(result.best)}{found}, after {result.generations:,} "
+            f"generations and {result.evaluations:,} evaluations in {result.search_seconds:.3g} s",
+        ]
+    workers = f"{result.workers} worker{'s' * (result.workers > 1)}"
+    lines.append(
+        f"Stopped by: {result.stopped_by}. Seed {result.seed}, {workers} on {result.executor}."
+    )
+    return "\n".join([*lines, f"Saved in {result.run_dir}"])
+
+
+def drawing(problem: str, solution: Any) -> str:
+    """Return a small board or square as a picture, and any other solution as a list."""
+    if isinstance(solution, dict):
+        return "\n".join(f"{name}: {value!r}" for name, value in solution.items())
+    genes, side = list(solution[: SHOWN_GENES + LARGEST_SQUARE**2]), math.isqrt(len(solution))
+    if problem.endswith("queens") and len(solution) <= LARGEST_BOARD:
+        return "\n".join(" ".join(".Q"[int(c == q)] for c in range(len(genes))) for q in genes)
+    if problem == "magic_square" and side <= LARGEST_SQUARE:
+        cells = [f"{gene + 1:{len(str(len(genes)))}}" for gene in genes]
+        return "\n".join(
+            " ".join(cells[start : start + side]) for start in range(0, len(cells), side)
+        )
+    rest = f" ... ({len(solution):,} genes; all are in result.json)" * (len(solution) > SHOWN_GENES)
+    return " ".join(f"{gene:.10g}" for gene in genes[:SHOWN_GENES]) + rest

@@ -1,0 +1,205 @@
+"""A run in motion: the epoch loop, its checkpoints and its recovery from lost workers."""
+
+import collections
+import logging
+import math
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from islands.errors import FitnessError, RunError
+from islands.island import Order, Report
+from islands.population import Individuals
+from migration.clock import Clock
+from migration.coordinator import Coordinator, Epoch, Ledger
+from migration.executors.placement import Placement
+from migration.executors.pool import Abandoned, WorkerLost
+from migration.policy import Policy
+from migration.store.checkpoints import Checkpoint
+
+if TYPE_CHECKING:
+    from migration.store.writer import Writer
+
+log = logging.getLogger("gaisland")
+
+SLICE_SECONDS = 0.4  # how long a worker goes without reporting
+PROVISIONAL_SECONDS = 0.05  # how often a run that may move to Ray is looked at
+CHECKPOINT_SECONDS = 20.0
+LOSSES_PER_EPOCH = 4
+
+
+class Archipelago:
+    """Call `step` until `stopped_by` is set."""
+
+    def __init__(self, policy: Policy, placement: Placement, start: Checkpoint) -> None:
+        self.policy, self.placement, self.clock = policy, placement, Clock(start.seconds)
+        self.writer: Writer | None = None
+        #: Called now and then within a long epoch.
+        self.watch: Callable[[Epoch], None] | None = None
+        self.interrupted_at = math.inf
+        self.stopped_by: str | None = None
+        self.failure: FitnessError | None = None
+        self._checkpoint, self._save_at = start, start.seconds + 2.0
+        self._losses: collections.Counter[int] = collections.Counter()
+        self._pause_at = self._watched_at = start.seconds
+        self._shown = -1  # the last epoch that `step` ended on
+        self._to_close = False  # whether `latest` is complete, and not yet in the ledger
+        try:
+            self._restore()
+        except WorkerLost as loss:
+            self._recover(loss)
+        #: The epoch with the best individual; after a rollback, that may be ahead of `latest`.
+        self.peak = self.latest
+        self._began = start.seconds, self.latest.evaluations
+
+    def interrupt(self) -> None:
+        """Stop soon, keeping what has been found. Safe in a signal handler."""
+        self.interrupted_at = min(self.interrupted_at, time.perf_counter())
+
+    def step(self) -> None:
+        """Run to the end of a new epoch, or to a stop."""
+        while not self.stopped_by and (self.latest.number <= self._shown or not self._to_close):
+            try:
+                self._try_epoch()
+            except WorkerLost as loss:
+                self._recover(loss)
+            except Abandoned:
+                self.stopped_by = "interrupted"
+                self._assess()
+                if self.writer:
+                    self.writer.flush()
+        self._shown = self.latest.number
+
+    def solutions(self) -> Individuals:
+        """Return the distinct individuals that have met the target."""
+        latest = [new for _, new in self.latest.solutions]
+        nobody = self.latest.best.take(slice(0))
+        return Individuals.join([nobody, *self.coordinator.ledger.solutions, *latest])
+
+    def _try_epoch(self) -> None:
+        try:
+            with self.clock.running():
+                self._run_epoch()
+        except FitnessError as error:
+            self.stopped_by, self.failure = "error", error
+        if self.stopped_by:
+            self._finish()
+
+    def _run_epoch(self) -> None:
+        coordinator = self.coordinator
+        self.stopped_by = self._outside_reason()
+        if self._to_close and not self.stopped_by:
+            if self.writer:
+                self.writer.add(self.latest, self.clock.seconds)
+            coordinator.close(self.latest)
+            coordinator.ration(self.latest)
+            self._to_close = False
+        while not self.stopped_by and not self._to_close:
+            self._tend()
+            finished = self.placement.pool.advance(self._orders(), self)
+            epoch = self._assess()
+            reason = coordinator.reason_to_stop(epoch)
+            self.stopped_by = (finished and reason) or self._outside_reason(reason)
+            self._to_close = finished and epoch.complete
+            if finished and not epoch.complete and not self.stopped_by:
+                coordinator.ration(epoch)
+
+    def _outside_reason(self, pending: str | None = None) -> str | None:
+        if self.interrupted_at < math.inf:
+            return pending or "interrupted"
+        return (pending or "seconds") if self.clock.seconds >= self._deadline else None
+
+    @property
+    def _deadline(self) -> float:
+        # However short the time, there must be something to return.
+        return (
+            self.policy.stop.seconds
+            if self.policy.stop.seconds and self.latest.evaluations
+            else math.inf
+        )
+
+    def allowance(self, reports: list[Report]) -> float:
+        now = self.clock.seconds
+        if self.watch and now > self._watched_at:
+            self._watched_at = now + SLICE_SECONDS
+            self.watch(self.coordinator.assess(reports))
+        if self.interrupted_at < math.inf:
+            return 0.0
+        return max(0.0, min(SLICE_SECONDS, self._pause_at - now, self._deadline - now))
+
+    def _orders(self, final: bool = False) -> list[Order]:
+        due = self.writer and self.policy.snapshots.keeps_population(self.coordinator.ledger.epoch)
+        return self.coordinator.orders(snapshot=final or bool(due))
+
+    def _assess(self) -> Epoch:
+        self.latest = self.coordinator.assess(self.placement.pool.reports)
+        if not self.peak.best_score < self.latest.best_score:
+            self.peak = self.latest
+        return self.latest
+
+    def _tend(self) -> None:
+        """While the workers are idle: take a checkpoint, move to Ray, and plan the next pause."""
+        placement, now = self.placement, self.clock.seconds
+        spent, evaluated = now - self._began[0], self.latest.evaluations - self._began[1]
+        moving = placement.provisional and placement.outgrown(
+            self.policy.stop, self.latest, now, spent / max(evaluated, 1)
+        )
+        overrun = max(0.0, now - self._pause_at)
+        if moving or (now >= self._save_at and (self.writer or placement.pool.name == "ray")):
+            self._save()
+            self._save_at = self.clock.seconds + min(CHECKPOINT_SECONDS, max(2.0, spent / 2))
+        if moving:
+            with self.clock.paused():
+                placement.move_to_ray()
+                self._restore()
+        # A long epoch pauses for its checkpoint, but seldom if that means waiting for long calls.
+        wait = (
+            PROVISIONAL_SECONDS
+            if placement.provisional
+            else max(CHECKPOINT_SECONDS / 4, 20 * overrun)
+        )
+        self._pause_at = max(
+            self.clock.seconds + wait, 0.0 if placement.provisional else self._save_at
+        )
+
+    def _save(self) -> None:
+        islands = self.placement.pool.save()
+        self._checkpoint = Checkpoint(self.coordinator.ledger.save(), islands, self.clock.seconds)
+        if self.writer:
+            self.writer.checkpoint(self._checkpoint)
+
+    def _finish(self) -> None:
+        """The last epoch stays open in the checkpoint, so a resumed run writes its rows anew."""
+        self.placement.pool.look(self._orders(final=True))
+        epoch = self._assess()
+        if self.writer:
+            self._save()
+            self.writer.add(epoch, self.clock.seconds, last=True)
+
+    def _restore(self) -> None:
+        self.coordinator = Coordinator(self.policy, Ledger.restore(self._checkpoint.ledger))
+        self.placement.pool.host(self._checkpoint.islands)
+        self.latest = self.coordinator.assess(self.placement.pool.look(self._orders()))
+        self.stopped_by, self._to_close = None, False
+
+    def _recover(self, loss: WorkerLost) -> None:
+        """Roll every island back to the checkpoint. The replay repeats the run bit for bit."""
+        while True:
+            epoch = self.coordinator.ledger.epoch
+            self._losses[epoch] += 1
+            if self._losses[epoch] >= LOSSES_PER_EPOCH:
+                raise RunError(
+                    f"a worker died {LOSSES_PER_EPOCH} times in epoch {epoch}: the problem's code "
+                    f"probably crashes its process or runs out of memory. Ray said: {loss}"
+                )
+            self.placement.pool.replace_lost()
+            log.warning(
+                f"Lost a worker in epoch {epoch}; going on from epoch {self._checkpoint.epoch} "
+                f"with {self.placement.pool.size} workers."
+            )
+            if self.writer:
+                self.writer.rewind(self._checkpoint.epoch)
+            try:
+                return self._restore()
+            except WorkerLost as another:
+                loss = another

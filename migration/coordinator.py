@@ -1,0 +1,243 @@
+"""Decides what every island does next. It does no I/O, and goes by island number alone."""
+
+import hashlib
+from dataclasses import dataclass, field, fields
+from typing import NamedTuple
+
+import numpy as np
+
+from islands.island import UNLIMITED, Order, Report, State
+from islands.population import WORST, Individuals, Score
+from migration.policy import Policy
+from migration.topology import TOPOLOGIES
+
+
+class Crossing(NamedTuple):
+    """The migrants that arrive as an epoch starts, in order of target."""
+
+    sources: np.ndarray
+    targets: np.ndarray
+    admitted: np.ndarray  # False where a sheltered island turns them away
+    migrants: Individuals
+
+
+class Epoch(NamedTuple):
+    """What happened in an epoch, or in as much of it as has run."""
+
+    number: int
+    reports: list[Report]
+    complete: bool
+    generation: int
+    evaluations: int
+    best: Individuals  # of the whole run: one, or none before the first evaluation
+    improved: int  # the last generation with a better best or a new solution
+    crossing: Crossing
+    restarts: dict[int, Score]  # the records that islands gave up as it started
+    solutions: list[tuple[int, Individuals]]  # new ones, by island
+    solution_count: int  # of the whole run
+
+    @property
+    def best_score(self) -> Score:
+        return _score_of(self.best)
+
+
+def _score_of(best: Individuals) -> Score:
+    return tuple(best.scores[0].tolist()) if len(best.scores) else WORST
+
+
+def _digest(genome: np.ndarray) -> bytes:
+    return hashlib.blake2b(genome.tobytes(), digest_size=16).digest()
+
+
+_GROUPS = "best", "migrants", "solutions"
+
+
+@dataclass
+class Ledger:
+    """All that the coordinator remembers. Within an epoch, only `rations` changes."""
+
+    given: np.ndarray  # genomes for generation 0
+    best: Individuals
+    crossing: Crossing
+    sheltered_until: np.ndarray  # an epoch, per island
+    rations: np.ndarray  # per island, the totals of evaluations and hits at which it pauses
+    epoch: int = 0
+    goal: int = 0  # the generation that ends this epoch
+    improved: int = 0
+    restarts: dict[int, Score] = field(default_factory=dict)
+    solutions: list[Individuals] = field(default_factory=list)
+
+    @staticmethod
+    def new(islands: int, given: np.ndarray) -> "Ledger":
+        nobody = Individuals(given[:0], np.zeros((0, 2)), np.zeros(0, np.int32))
+        crossing = Crossing(np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool), nobody)
+        return Ledger(
+            given, nobody, crossing, np.full(islands, -1), np.zeros((islands, 2), np.int64)
+        )
+
+    def save(self) -> State:
+        state = {item.name: getattr(self, item.name) for item in fields(self)}
+        state |= state.pop("crossing")._asdict()
+        state["solutions"] = Individuals.join([self.best.take(slice(0)), *self.solutions])
+        for group in _GROUPS:
+            state |= {
+                f"{group}_{name}": column for name, column in state.pop(group)._asdict().items()
+            }
+        state["restarts"] = np.array([(i, *score) for i, score in self.restarts.items()])
+        return {name: np.array(value) for name, value in state.items()}
+
+    @staticmethod
+    def restore(state: State) -> "Ledger":
+        best, migrants, solutions = (
+            Individuals(*(state[f"{group}_{name}"] for name in Individuals._fields))
+            for group in _GROUPS
+        )
+        return Ledger(
+            given=state["given"],
+            best=best,
+            crossing=Crossing(state["sources"], state["targets"], state["admitted"], migrants),
+            sheltered_until=state["sheltered_until"].copy(),
+            rations=state["rations"].copy(),
+            epoch=int(state["epoch"]),
+            goal=int(state["goal"]),
+            improved=int(state["improved"]),
+            restarts={
+                int(i): (violation, cost) for i, violation, cost in state["restarts"].tolist()
+            },
+            solutions=[solutions],
+        )
+
+
+class Coordinator:
+    def __init__(self, policy: Policy, ledger: Ledger) -> None:
+        self.policy, self.ledger = policy, ledger
+        self._known = {_digest(x) for group in ledger.solutions for x in group.genomes}
+
+    def orders(self, snapshot: bool) -> list[Order]:
+        ledger, islands, last = self.ledger, self.policy.islands, self.policy.stop.generations
+        goal = ledger.goal if last is None else min(ledger.goal, last)
+        to_beat, first = _score_of(ledger.best), ledger.epoch == 0
+        _, targets, admitted, migrants = ledger.crossing
+        edges = targets.searchsorted(np.arange(islands + 1)).tolist()
+        orders = []
+        for island, (evaluations, hits) in enumerate(ledger.rations.tolist()):
+            start, end = edges[island], edges[island + 1]
+            orders.append(
+                Order(
+                    ledger.epoch,
+                    goal,
+                    evaluations,
+                    hits,
+                    to_beat,
+                    snapshot,
+                    restart=first or island in ledger.restarts,
+                    given=ledger.given[island::islands] if first else None,
+                    immigrants=migrants.take(slice(start, end))
+                    if start < end and admitted[start]
+                    else None,
+                )
+            )
+        return orders
+
+    def assess(self, reports: list[Report]) -> Epoch:
+        """Sum up the epoch so far. Changes nothing, so a run can stop here and resume exactly."""
+        ledger = self.ledger
+        best, score, improved = ledger.best, _score_of(ledger.best), ledger.improved
+        for report in reports:
+            if report.record is not None and report.record_score < score:
+                best, score, improved = report.record, report.record_score, report.improved
+        solutions, seen = [], set[bytes]()
+        room = self.policy.stop.solutions - len(self._known)
+        for island, report in enumerate(reports):
+            if report.found is None:
+                continue
+            new = []
+            for row, digest in enumerate(map(_digest, report.found.genomes)):
+                if len(seen) < room and digest not in seen and digest not in self._known:
+                    seen.add(digest)
+                    new.append(row)
+            if new:
+                solutions.append((island, report.found.take(new)))
+        generation = max(report.generation for report in reports)
+        return Epoch(
+            number=ledger.epoch,
+            reports=reports,
+            complete=all(report.reached(ledger.goal) for report in reports),
+            generation=generation,
+            evaluations=sum(report.evaluations for report in reports),
+            best=best,
+            improved=generation if solutions else improved,
+            crossing=ledger.crossing,
+            restarts=ledger.restarts,
+            solutions=solutions,
+            solution_count=len(self._known) + len(seen),
+        )
+
+    def reason_to_stop(self, epoch: Epoch) -> str | None:
+        stop, reports = self.policy.stop, epoch.reports
+        if epoch.solution_count >= stop.solutions:
+            return "target" if stop.solutions == 1 else "solutions"
+        if stop.evaluations is not None and epoch.evaluations >= stop.evaluations:
+            return "evaluations"
+        if stop.generations is not None and all(r.reached(stop.generations) for r in reports):
+            return "generations"
+        if epoch.complete and stop.stall and epoch.generation - epoch.improved >= stop.stall:
+            return "stall"
+        if epoch.complete and all(report.converged for report in reports):
+            return "converged"
+        return None
+
+    def close(self, epoch: Epoch) -> None:
+        """Take a complete epoch into the ledger, and plan the next."""
+        ledger = self.ledger
+        ledger.best, ledger.improved = epoch.best, epoch.improved
+        ledger.solutions += [new for _, new in epoch.solutions]
+        self._known.update(_digest(x) for _, new in epoch.solutions for x in new.genomes)
+        ledger.epoch += 1
+        ledger.goal += self.policy.migration.epoch_length(ledger.goal)
+        ledger.restarts = self._choose_restarts(epoch.reports)
+        for island in ledger.restarts:
+            ledger.sheltered_until[island] = ledger.epoch + self.policy.restart.shelter
+        ledger.crossing = self._route(epoch.reports)
+
+    def ration(self, epoch: Epoch) -> None:
+        """Share what is left of the budget among the busy islands, so that it is kept exactly."""
+        stop, rations = self.policy.stop, self.ledger.rations
+        goal = (
+            self.ledger.goal
+            if stop.generations is None
+            else min(self.ledger.goal, stop.generations)
+        )
+        busy = [i for i, report in enumerate(epoch.reports) if not report.reached(goal)]
+        left = UNLIMITED if stop.evaluations is None else stop.evaluations - epoch.evaluations
+        hits = -((epoch.solution_count - stop.solutions) // len(busy))
+        rations[busy] = [
+            (
+                epoch.reports[i].evaluations + (left + len(busy) - 1 - turn) // len(busy),
+                epoch.reports[i].hits + hits,
+            )
+            for turn, i in enumerate(busy)
+        ]
+
+    def _choose_restarts(self, reports: list[Report]) -> dict[int, Score]:
+        """Restart stalled islands, worst first, while at least half stay established."""
+        after = self.policy.restart.after
+        stalled = [i for i, r in enumerate(reports) if after and r.generation - r.improved >= after]
+        if not stalled:
+            return {}
+        young = self.ledger.sheltered_until >= self.ledger.epoch
+        ready = sorted((i for i in stalled if not young[i]), key=lambda i: reports[i].record_score)
+        room = max(0, len(reports) // 2 - int(young.sum()))
+        return {i: reports[i].record_score for i in sorted(ready[::-1][:room])}
+
+    def _route(self, reports: list[Report]) -> Crossing:
+        policy, ledger = self.policy, self.ledger
+        routes = TOPOLOGIES[policy.migration.topology](policy.islands, policy.seed, ledger.epoch)
+        groups, ends = [ledger.best.take(slice(0))], []
+        for target, source in sorted((t, s) for s, t in routes if s != t):
+            if (emigrants := reports[source].emigrants) is not None:
+                groups.append(emigrants)
+                ends += [(source, target)] * len(emigrants.origins)
+        sources, targets = np.array(ends, int).reshape(-1, 2).T
+        admitted = ledger.sheltered_until[targets] < ledger.epoch
+        return Crossing(sources, targets, admitted, Individuals.join(groups))

@@ -1,0 +1,1 @@
+"""Where workers run: on threads of this process, or in Ray actors."""

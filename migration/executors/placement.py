@@ -1,0 +1,156 @@
+"""Chooses the executor and the number of workers, and opens their pool."""
+
+import contextlib
+import functools
+import logging
+import math
+import os
+import sys
+import threading
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+from islands.errors import InputError, RunError
+from islands.island import Blueprint
+from islands.settings import Count, Settings
+from migration.coordinator import Epoch
+from migration.executors.pool import Pool
+from migration.executors.threads import ThreadPool
+from migration.policy import Stop
+from migration.worker import worker_for
+
+if TYPE_CHECKING:
+    from islands.jit.compiler import Compiler
+
+log = logging.getLogger("gaisland")
+
+RAY_PAYS_SECONDS = 3.0  # of work left
+SLOW_SECONDS = 0.005  # per evaluation; a faster fitness first gets PATIENCE_SECONDS to finish
+PATIENCE_SECONDS = 2.0
+
+
+class Hosting(Settings):
+    """The config keys that say where a run happens. None of them changes its result."""
+
+    executor: Literal["auto", "ray", "threads"] = "auto"
+    workers: Annotated[Count, Field(le=65_536)] | None = None
+    address: str | None = None
+
+
+def usable_cpus() -> int:
+    """Count the CPUs that this process may use, under `taskset` or a container's quota."""
+    from loky import cpu_count
+
+    return cpu_count()
+
+
+class Placement:
+    """Whatever it starts is ended by `stack`."""
+
+    def __init__(self, hosting: Hosting, gpu: bool, stack: contextlib.ExitStack) -> None:
+        self._hosting, self._gpu, self._stack = hosting, gpu, stack
+        self._address = hosting.address or os.environ.get("RAY_ADDRESS")
+        if hosting.address and hosting.executor == "threads":
+            raise InputError("address: names a Ray cluster, so the executor cannot be threads")
+        named = self._address and hosting.executor == "auto"
+        self._wants_ray = bool(hosting.executor == "ray" or named)
+        self._address = None if self._address == "local" else self._address
+        #: Whether the run starts on a thread and moves to Ray if it proves slow.
+        self.provisional = False
+
+    @functools.cached_property
+    def cpus(self) -> int:
+        """The CPUs of wherever the run will be. For a cluster, this joins it."""
+        if self._wants_ray and (self._address or _ray_is_running()):
+            return self._join()
+        return usable_cpus()
+
+    def open(
+        self, blueprint: Blueprint, islands: int, compiled: bool, compiler: "Compiler | None"
+    ) -> None:
+        """Set `pool`. `compiled` says whether all of the problem's code releases the GIL."""
+        self._blueprint, self._islands = blueprint, islands
+        workers = self._hosting.workers or (1 if self._gpu else self.cpus)
+        if islands < workers:
+            log.warning(
+                f"Only {islands} of {workers} workers will be busy: add islands to use more."
+            )
+        auto = self._hosting.executor == "auto" and not compiled and min(workers, islands) > 1
+        if self._wants_ray or (auto and _ray_is_running()):
+            return self.move_to_ray()
+        if auto:
+            from migration.executors import parcel
+
+            parcel.pack(blueprint)  # what cannot travel is named now, not when the run moves
+            self.provisional, workers = True, 1
+        compiler = compiler or _new_compiler()
+        hosts = [worker_for(blueprint, compiler) for _ in range(min(workers, islands))]
+        self.pool: Pool = ThreadPool(islands, hosts, inline=compiled and len(hosts) == 1)
+        self._stack.callback(self.pool.close)
+
+    def outgrown(self, stop: Stop, epoch: Epoch, seconds: float, per_evaluation: float) -> bool:
+        """Whether enough work seems to be left to pay for starting Ray."""
+        if not epoch.evaluations or (per_evaluation < SLOW_SECONDS and seconds < PATIENCE_SECONDS):
+            return False
+        per_generation = per_evaluation * self._islands * self._blueprint.population
+        budgets = [
+            (limit - used) * cost
+            for limit, used, cost in [
+                (stop.seconds, seconds, 1.0),
+                (stop.evaluations, epoch.evaluations, per_evaluation),
+                (stop.generations, epoch.generation - 1, per_generation),
+            ]
+            if limit is not None
+        ]
+        unbounded = max(seconds, (stop.stall or math.inf) * per_generation)
+        return min(budgets, default=unbounded) > RAY_PAYS_SECONDS
+
+    def move_to_ray(self) -> None:
+        from migration.executors import parcel, ray_start
+
+        packed, self.provisional = parcel.pack(self._blueprint), False
+        if self._address or _ray_is_running():
+            workers = min(self._join(), self._islands, self._hosting.workers or self._islands)
+        else:
+            workers = min(self._hosting.workers or (1 if self._gpu else self.cpus), self._islands)
+            _compile_meanwhile(self._blueprint)
+            self._stack.enter_context(ray_start.session(None, workers, workers * self._gpu))
+        from migration.executors.actors import RayPool
+
+        self.pool = RayPool(self._islands, packed, workers, self._gpu)
+        self._stack.callback(self.pool.close)
+
+    def _join(self) -> int:
+        """Connect to the cluster, and return how many workers it has room for."""
+        from migration.executors import actors, ray_start
+
+        self._stack.enter_context(ray_start.session(self._address, 0))
+        resource, wanted = "GPU" if self._gpu else "CPU", self._hosting.workers
+        free = actors.free(resource, wanted)
+        if free < (wanted or 1):
+            needed = (
+                f"{wanted} workers need one each; ask for fewer" if free else "a worker needs one"
+            )
+            raise RunError(f"the Ray cluster has {free} free {resource}s, and {needed}")
+        return free
+
+
+def _ray_is_running() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+
+
+def _new_compiler() -> "Compiler":
+    from islands.jit.compiler import Compiler
+
+    return Compiler()
+
+
+def _compile_meanwhile(blueprint: Blueprint) -> None:
+    """Fill the machine's cache while Ray boots, so that the workers only load."""
+
+    def build() -> None:
+        with contextlib.suppress(Exception):  # the workers will meet it too, and report it
+            worker_for(blueprint, _new_compiler()).host([0], None)
+
+    threading.Thread(target=build, daemon=True).start()

@@ -1,0 +1,84 @@
+"""The config sections that the coordinator follows."""
+
+import math
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from islands.settings import Count, Natural, Number, Settings
+from migration.topology import TOPOLOGIES
+
+MAX_ISLANDS = 65_536
+MAX_FULLY_CONNECTED = 256
+FULL_HISTORY_EPOCHS = 16_384
+
+
+def _known_topology(name: Any) -> str:
+    name = "none" if name in (None, False) else name
+    if not isinstance(name, str) or name not in TOPOLOGIES:
+        raise ValueError(f"should be one of {', '.join(TOPOLOGIES)}")
+    return name
+
+
+class Widening(Settings):
+    """Epochs an eighth as long as the run so far: short runs migrate, long ones do not wait."""
+
+    start: Count
+    end: Count
+
+
+class Migration(Settings):
+    topology: Annotated[str, BeforeValidator(_known_topology)] = "ring"
+    every: Count | Widening = 10
+    migrants: Natural = 2
+
+    def epoch_length(self, generation: int) -> int:
+        if isinstance(self.every, Widening):
+            return max(self.every.start, min(generation // 8, self.every.end))
+        return self.every
+
+
+class Restart(Settings):
+    after: Count | None = None
+    shelter: Natural = 5  # epochs without immigrants after a restart
+
+
+class Stop(Settings):
+    target: Number | None = None
+    generations: Natural | None = None
+    seconds: Annotated[Number, Field(gt=0)] | None = None
+    evaluations: Count | None = None
+    stall: Count | None = None
+    solutions: Count = 1
+
+    @model_validator(mode="after")
+    def _solutions_need_a_target(self) -> "Stop":
+        if self.solutions > 1 and self.target is None:
+            raise ValueError("solutions needs a target, which says what counts as a solution")
+        return self
+
+
+class Snapshots(Settings):
+    every: Count | None = None  # epochs; by default they are `growth` times further in each time
+    growth: Annotated[Number, Field(gt=1)] = 1.25
+
+    def keeps_population(self, epoch: int) -> bool:
+        if self.every:
+            return epoch % self.every == 0
+        return epoch < 2 or int(math.log(epoch, self.growth)) > int(
+            math.log(epoch - 1, self.growth)
+        )
+
+    def keeps_history(self, epoch: int) -> bool:
+        """By default, each doubling of a long run adds the same number of rows."""
+        stride = 1 << (epoch // FULL_HISTORY_EPOCHS).bit_length()
+        return bool(self.every) or epoch % stride == 0 or self.keeps_population(epoch)
+
+
+class Policy(Settings):
+    islands: Annotated[Count, Field(le=MAX_ISLANDS)]
+    seed: Natural
+    migration: Migration = Field(default_factory=Migration)
+    restart: Restart = Field(default_factory=Restart)
+    stop: Stop = Field(default_factory=Stop)
+    snapshots: Snapshots = Field(default_factory=Snapshots)

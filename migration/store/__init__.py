@@ -1,0 +1,1 @@
+"""The run folder: Arrow tables, checkpoints and the files that describe them."""

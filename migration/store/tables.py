@@ -1,0 +1,136 @@
+"""Epochs as the rows of each table."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from islands.population import COST, VIOLATION, Individuals
+from islands.problem import Problem
+from migration.coordinator import Epoch
+from migration.store.files import FORMAT
+
+Columns = dict[str, np.ndarray]
+#: Epochs, each with the search time at its end.
+Timed = list[tuple[Epoch, float]]
+
+_TYPES = {
+    **dict.fromkeys(["epoch", "generation", "evaluations"], np.int64),
+    **dict.fromkeys(["island", "source", "target", "origin"], np.int32),
+    **dict.fromkeys(["fitness", "violation", "best", "mean", "diversity", "seconds"], np.float64),
+    "accepted": np.bool_,
+}
+COLUMNS = {
+    "history": "epoch generation island best mean violation diversity evaluations seconds",
+    "migrations": "epoch source target fitness origin accepted",
+    "restarts": "epoch island best violation",
+    "populations": "epoch generation island fitness violation origin genome",
+    "solutions": "epoch island fitness genome",
+}
+
+
+class Tables:
+    """Each table's method yields its record batches, with fitness in the user's sign."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._sign = problem.sign
+        self._no_genomes = np.zeros((0, problem.genome.size), problem.genome.dtype)
+
+    def write(self, table: str, batches: list[Columns], file: BinaryIO) -> None:
+        names = COLUMNS[table].split()
+        empty = {name: self._no_genomes if name == "genome" else np.zeros(0) for name in names}
+        schema = _batch(empty, names).schema.with_metadata({"gaisland_format": str(FORMAT)})
+        with pa.ipc.new_file(file, schema) as writer:
+            for columns in batches:
+                writer.write_batch(_batch(columns, names))
+
+    def history(self, epochs: Timed) -> Iterator[Columns]:
+        sign = self._sign
+        rows = [
+            (
+                epoch.number,
+                r.generation,
+                island,
+                sign * r.best[COST],
+                sign * r.mean,
+                r.best[VIOLATION],
+                r.diversity,
+                r.evaluations,
+                seconds,
+            )
+            for epoch, seconds in epochs
+            for island, r in enumerate(epoch.reports)
+        ]
+        return _from_rows("history", rows)
+
+    def migrations(self, epochs: Timed) -> Iterator[Columns]:
+        pieces = []
+        for epoch, _ in epochs:
+            sources, targets, admitted, migrants = epoch.crossing
+            accepted = admitted.copy()
+            accepted[admitted] = np.concatenate([report.accepted for report in epoch.reports])
+            number, fitness = (
+                np.full(len(sources), epoch.number),
+                self._sign * migrants.scores[:, COST],
+            )
+            pieces.append((number, sources, targets, fitness, migrants.origins, accepted))
+        if any(len(piece[0]) for piece in pieces):
+            columns = map(np.concatenate, zip(*pieces, strict=True))
+            yield dict(zip(COLUMNS["migrations"].split(), columns, strict=True))
+
+    def restarts(self, epochs: Timed) -> Iterator[Columns]:
+        rows = [
+            (epoch.number, island, self._sign * cost, violation)
+            for epoch, _ in epochs
+            for island, (violation, cost) in epoch.restarts.items()
+        ]
+        return _from_rows("restarts", rows)
+
+    def populations(self, epochs: Timed) -> Iterator[Columns]:
+        """One batch per snapshot, so that a reader can take one without touching the rest."""
+        for epoch, _ in epochs:
+            groups = [(i, r.members) for i, r in enumerate(epoch.reports) if r.members is not None]
+            yield from self._individuals(epoch, groups)
+
+    def solutions(self, epochs: Timed) -> Iterator[Columns]:
+        for epoch, _ in epochs:
+            yield from self._individuals(epoch, epoch.solutions)
+
+    def _individuals(
+        self, epoch: Epoch, groups: list[tuple[int, Individuals]]
+    ) -> Iterator[Columns]:
+        if groups:
+            genomes, scores, origins = Individuals.join([group for _, group in groups])
+            islands = np.repeat([i for i, _ in groups], [len(group.origins) for _, group in groups])
+            yield {
+                "epoch": np.full(len(islands), epoch.number),
+                "generation": np.array([report.generation for report in epoch.reports])[islands],
+                "island": islands,
+                "fitness": self._sign * scores[:, COST],
+                "violation": scores[:, VIOLATION],
+                "origin": origins,
+                "genome": genomes,
+            }
+
+
+def _from_rows(table: str, rows: list[tuple]) -> Iterator[Columns]:
+    if rows:
+        columns = map(np.array, zip(*rows, strict=True))
+        yield dict(zip(COLUMNS[table].split(), columns, strict=True))
+
+
+def _batch(columns: Columns, names: list[str]) -> pa.RecordBatch:
+    arrays = [_array(np.ascontiguousarray(columns[name], _TYPES.get(name))) for name in names]
+    return pa.RecordBatch.from_arrays(arrays, names)
+
+
+def _array(values: np.ndarray) -> pa.Array:
+    """Like `pa.array`, which would import pandas and double a short run's time."""
+    if values.ndim == 2:
+        genes = _array(values.ravel())
+        kind = pa.list_(genes.type, values.shape[1])
+        return pa.Array.from_buffers(kind, len(values), [None], children=[genes])
+    content = np.packbits(values, bitorder="little") if values.dtype == bool else values
+    kind = pa.from_numpy_dtype(values.dtype)
+    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(content)])

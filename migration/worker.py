@@ -1,0 +1,52 @@
+"""A worker hosts islands. It is the same object on a thread and in a Ray actor."""
+
+import time
+from collections import deque
+from typing import TYPE_CHECKING
+
+from islands.island import Blueprint, Island, Order, Report, State
+from islands.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from islands.jit.compiler import Compiler
+
+
+class Worker:
+    def __init__(self, blueprint: Blueprint, compiler: "Compiler") -> None:
+        self._blueprint, self._compiler = blueprint, compiler
+        self._islands: list[Island] = []
+        self._turns: deque[int] = deque()
+
+    def host(self, numbers: list[int], states: list[State] | None) -> None:
+        """Build these islands, new or from a checkpoint, and compile all that they will run."""
+        tools = Toolbox(self._blueprint.problem, self._compiler)
+        self._islands = [Island(self._blueprint, tools, number) for number in numbers]
+        self._islands[0].search.warm_up()
+        for island, state in zip(self._islands, states or (), strict=False):
+            island.restore(state)
+        self._turns.clear()
+
+    def advance(self, orders: list[Order], seconds: float) -> tuple[list[Report], bool]:
+        """Work on the orders for about `seconds` at most. Return the reports, and whether done."""
+        deadline = time.perf_counter() + seconds
+        islands, turns = self._islands, self._turns
+        for island, order in zip(islands, orders, strict=True):
+            island.begin(order)
+        # Turns carry over between calls, so that no island starves when the fitness is slow.
+        waiting = dict.fromkeys([*turns, *range(len(islands))])
+        turns.clear()
+        turns.extend(i for i in waiting if not islands[i].is_done(orders[i]))
+        while turns and time.perf_counter() < deadline:
+            i = turns.popleft()
+            islands[i].stride(orders[i])
+            if not islands[i].is_done(orders[i]):
+                turns.append(i)
+        reports = [island.report(order) for island, order in zip(islands, orders, strict=True)]
+        return reports, not turns
+
+    def save(self) -> list[State]:
+        return [island.save() for island in self._islands]
+
+
+def worker_for(blueprint: Blueprint, compiler: "Compiler") -> Worker:
+    return Worker(blueprint, compiler)
