@@ -8,6 +8,7 @@ _HOMES = {
     "gaisland.solving": "evolve resume solve",
     "gaisland.results": "Progress Result",
     "gaisland.analysis.run": "Run load",
+    "gaisland.analysis.comparison": "compare",
     "islands.errors": "FitnessError InputError RunError",
     "islands.genomes": "Binary Choice Float Int Integer Mixed Permutation Real",
     "islands.jit.packing": "Scratch",
@@ -19,6 +20,7 @@ _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names
 __all__ = sorted(_MODULE_OF)
 
 if TYPE_CHECKING:
+    from gaisland.analysis.comparison import *  # noqa: F403
     from gaisland.analysis.run import *  # noqa: F403
     from gaisland.results import *  # noqa: F403
     from gaisland.solving import *  # noqa: F403

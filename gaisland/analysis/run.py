@@ -1,42 +1,211 @@
 """A run folder as pandas tables."""
 
+import operator
 import os
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
-import pyarrow.dataset as ds
 
-from gaisland import folder
-from gaisland.config.reading import read_config
+from gaisland.analysis import description
+from gaisland.analysis.tables import Table
+from gaisland.config.messages import one_of
+from islands.errors import InputError
 from migration.store import files
+from migration.store.tables import Columns
+
+Numbers = int | Iterable[int] | None
+
+
+class Best(NamedTuple):
+    solution: Any  # as the fitness sees it
+    fitness: float
+    violation: float
+    epoch: int | None  # of its snapshot; None if it is the run's result
 
 
 class Run:
+    """A run, finished or not. Tables are read afresh at each use, so they follow a live run."""
+
     def __init__(self, path: Path) -> None:
-        self.path, self.manifest = path, folder.read_manifest(path)
+        self.path, self.name = path, Path(os.path.abspath(path)).name
+        self.manifest = description.manifest_of(path)
+        self.config = description.config_of(path)
+        self.settings = description.flattened(self.config)
+        self.problem: str = self.manifest["problem"]
         self.maximize: bool = self.manifest["maximize"]
-        self.config = read_config(path / files.CONFIG)
+        self.islands: int = self.config["islands"]
+        #: Multiplies a fitness into a cost, which is minimised, and back.
+        self.sign = -1.0 if self.maximize else 1.0
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r}, problem={self.problem!r}, islands={self.islands})"
 
     @property
     def result(self) -> dict[str, Any] | None:
-        file = self.path / files.RESULT
-        return folder.read_json(file) if file.exists() else None
+        """What result.json holds; None while the run goes on, or if it was killed."""
+        return description.result_of(self.path)
 
-    history = property(lambda self: self._table("history"))
-    migrations = property(lambda self: self._table("migrations"))
-    restarts = property(lambda self: self._table("restarts"))
-    solutions = property(lambda self: self._table("solutions"))
+    @property
+    def display(self) -> dict[str, np.ndarray]:
+        """The problem's arrays for plots, such as coordinates."""
+        return description.display_of(self.path)
 
-    def populations(self, epoch: int | None = None) -> pd.DataFrame:
+    @property
+    def history(self) -> pd.DataFrame:
+        """A row per island and epoch."""
+        return self._whole("history")
+
+    @property
+    def migrations(self) -> pd.DataFrame:
+        """A row per migrant, in the epoch at whose start it arrived."""
+        return self._whole("migrations")
+
+    @property
+    def restarts(self) -> pd.DataFrame:
+        """A row per restart, with the best that the island gave up."""
+        return self._whole("restarts")
+
+    @property
+    def solutions(self) -> pd.DataFrame:
+        """A row per distinct solution that met the target."""
+        return self._whole("solutions")
+
+    @property
+    def snapshots(self) -> list[int]:
+        """The epochs whose populations were saved."""
+        return self._table("populations").first_epochs()
+
+    def populations(
+        self, epoch: Numbers = None, island: Numbers = None, columns: Sequence[str] | None = None
+    ) -> pd.DataFrame:
+        """Return a row per individual, reading only what is asked for.
+
+        `epoch` and `island` are each a number or several. Epoch -1 is the last snapshot. A single
+        epoch must have a snapshot; of several, those without one are passed over.
+        """
+        return _frame(self._individuals(columns, epoch, self._living_on(island)))
+
+    def genomes(self, epoch: Numbers = None, island: Numbers = None) -> np.ndarray | pd.DataFrame:
+        """Return the genomes of the rows of `populations`, as a 2-D array of 64-bit numbers.
+
+        A Mixed genome gives a DataFrame, with a typed column for each parameter.
+        """
+        return self.decode(self._individuals(["genome"], epoch, self._living_on(island))["genome"])
+
+    def decode(self, genomes: Iterable[np.ndarray]) -> np.ndarray | pd.DataFrame:
+        """Return any table's `genome` column in the form that `genomes` gives."""
+        genome = self.manifest["genome"]
+        genes = genomes if isinstance(genomes, np.ndarray) else np.array(list(genomes))
+        genes = genes.reshape(-1, genome["size"])
+        if "parameters" not in genome:  # wide, since arithmetic on stored int8 would overflow
+            return genes.astype(np.float64 if genes.dtype.kind == "f" else np.int64, copy=False)
+        try:
+            pairs = zip(genome["parameters"].items(), genes.T, strict=True)
+            return pd.DataFrame({name: _column(kind, values) for (name, kind), values in pairs})
+        except (IndexError, KeyError, ValueError):
+            raise InputError(f"{self.path}: its genomes do not match {files.MANIFEST}") from None
+
+    def leaders(self, epoch: Numbers = None) -> pd.DataFrame:
+        """Return the rows of `populations` that are each island's best."""
+        return _frame(self._individuals(None, epoch, self._first_of_each_island))
+
+    def best(self, epoch: int | None = None) -> Best:
+        """Return a snapshot's best. By default: the result, or else the last snapshot's."""
+        result = self.result if epoch is None else None
+        if result and result["solution"] is not None:
+            solution = result["solution"]
+            scores = np.array([result["best"], result["violation"]], float).tolist()
+            solution = solution if isinstance(solution, dict) else np.array(solution)
+            return Best(solution, scores[0], scores[1], None)
+        row = self._individuals(
+            None, -1 if epoch is None else epoch, lambda batch: self._ranking(batch)[:1]
+        )
+        if not len(row["epoch"]):
+            raise InputError(f"{self.path} has no population snapshot yet")
+        genes = self.decode(row["genome"])
+        solution = genes[0] if isinstance(genes, np.ndarray) else genes.to_dict("records")[0]
+        return Best(solution, *(row[name].item() for name in ("fitness", "violation", "epoch")))
+
+    def _table(self, name: str) -> Table:
+        return Table(self.path / name, self.islands, self.manifest["genome"]["size"])
+
+    def _whole(self, name: str) -> pd.DataFrame:
+        table = self._table(name)
+        return _frame(table.read(table.names))
+
+    def _individuals(
+        self,
+        columns: Sequence[str] | None,
+        epoch: Numbers,
+        choose: Callable[[Columns], np.ndarray] | None,
+    ) -> Columns:
         table = self._table("populations")
+        columns = [columns] if isinstance(columns, str) else columns or table.names
+        names = [one_of("columns", name, table.names) for name in columns]
         if epoch is None:
-            return table
-        return table[table.epoch == (table.epoch.max() if epoch == -1 else epoch)]
+            return table.read(names, None, choose)
+        asked = _numbers("epoch", epoch)
+        last = table.first_epochs(at_least=-asked[0]) if asked and asked[0] < 0 else []
+        epochs = sorted(last[e] if e < 0 else e for e in asked if e >= -len(last))
+        rows = table.read(names, epochs, choose)
+        if not isinstance(epoch, Iterable) and not len(rows[names[0]]):
+            saved = table.first_epochs()
+            if (saved or asked != [-1]) and not set(epochs) & set(saved):
+                nearest = sorted(sorted(saved, key=lambda e: abs(e - asked[0]))[:3])
+                others = f"the nearest are {', '.join(map(str, nearest))}" if saved else "none yet"
+                raise InputError(f"{self.path} has no snapshot of epoch {epoch}; {others}")
+        return rows
 
-    def _table(self, name: str) -> pd.DataFrame:
-        return ds.dataset(self.path / name, format="arrow").to_table().to_pandas()
+    def _living_on(self, island: Numbers) -> Callable[[Columns], np.ndarray] | None:
+        if island is None:
+            return None
+        wanted = _numbers("island", island)
+        if strays := [number for number in wanted if not 0 <= number < self.islands]:
+            raise InputError(f"island: should be from 0 to {self.islands - 1}, not {strays[0]}")
+        return lambda batch: np.flatnonzero(np.isin(batch["island"], wanted))
+
+    def _ranking(self, batch: Columns) -> np.ndarray:
+        return np.lexsort((self.sign * batch["fitness"], batch["violation"]))
+
+    def _first_of_each_island(self, batch: Columns) -> np.ndarray:
+        ranking = self._ranking(batch)
+        return ranking[np.unique(batch["island"][ranking], return_index=True)[1]]
 
 
-def load(path: str | os.PathLike[str]) -> Run:
+def load(path: "str | os.PathLike[str] | Run") -> Run:
+    """Open a run folder. It needs neither the problem's code nor Ray."""
+    if isinstance(path, Run):
+        return path
+    if not isinstance(path, str | os.PathLike):
+        several = "; for several runs, use gaisland.compare" * isinstance(path, Iterable)
+        raise InputError(f"expected a run folder, not a {type(path).__name__}{several}")
     return Run(Path(path))
+
+
+def _numbers(name: str, given: Any) -> list[int]:
+    try:
+        return sorted(set(map(operator.index, given if isinstance(given, Iterable) else [given])))
+    except TypeError:
+        raise InputError(f"{name}: should be a whole number or several, not {given!r}") from None
+
+
+def _frame(columns: Columns) -> pd.DataFrame:
+    if "genome" in columns:
+        genomes = columns["genome"]
+        columns = columns | {"genome": np.fromiter(genomes, object, len(genomes))}
+    return pd.DataFrame(columns, copy=False)
+
+
+def _column(parameter: dict[str, Any], genes: np.ndarray) -> Any:
+    if parameter["type"] == "float":
+        return genes
+    whole = genes.astype(np.int64)
+    if parameter["type"] == "int":
+        return whole
+    options = pd.Index(parameter["options"], object)
+    if options.is_unique and not options.hasnans:
+        return pd.Categorical.from_codes(whole, options.infer_objects())
+    return pd.Series(options.to_numpy()[whole], dtype=object)  # None is an option, not a gap
