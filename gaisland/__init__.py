@@ -11,10 +11,13 @@ _HOMES = {
     "gaisland.analysis.comparison": "compare",
     "islands.errors": "FitnessError InputError RunError",
     "islands.genomes": "Binary Choice Float Int Integer Mixed Permutation Real",
+    "islands.improvers": "Moves swap_table",
     "islands.jit.packing": "Scratch",
     "islands.problem": "Problem",
     "islands.problems.magic_square": "magic_square",
+    "islands.problems.qap": "qap",
     "islands.problems.queens": "queens",
+    "islands.problems.weighted_queens": "weighted_queens",
 }
 _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
 __all__ = sorted(_MODULE_OF)
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
     from gaisland.results import *  # noqa: F403
     from gaisland.solving import *  # noqa: F403
     from islands.genomes import *  # noqa: F403
+    from islands.improvers import *  # noqa: F403
     from islands.problem import *  # noqa: F403
 
 

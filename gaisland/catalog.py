@@ -14,7 +14,9 @@ from islands.settings import Settings
 
 PROBLEMS = {
     "queens": "islands.problems.queens:queens",
-    "magic_square": "islands.problems.magic_square:magic_square",
+    "magic_square": "gaisland.formats.assignments:read_magic_square",
+    "weighted_queens": "gaisland.formats.assignments:read_weighted_queens",
+    "qap": "gaisland.formats.assignments:read_qap",
     "tsp": "gaisland.formats.tours:read_tsp",
     "python": "gaisland.formats.python_file:read_problem",
 }

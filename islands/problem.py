@@ -71,9 +71,10 @@ class Problem:
             raise InputError(f"maximize should be True or False, not {self.maximize!r}")
         for role in ROLES:
             function = getattr(self, role)
-            moves = role == "local_search" and hasattr(function, "improver")
-            if (function is not None or role == "fitness") and not moves:
-                self._check_function(role, function)
+            if role == "local_search" and hasattr(function, "improver"):
+                function.check(self)
+            elif function is not None or role == "fitness":
+                self.check_function(role, function, ROLES[role])
         if not is_built_in(self.fitness):
             self.data = map_leaves(_as_users_data, self.data)
 
@@ -82,9 +83,10 @@ class Problem:
         """Multiplies a fitness into a cost, and back."""
         return -1.0 if self.maximize else 1.0
 
-    def _check_function(self, role: str, function: Any) -> None:
-        names = ROLES[role] + (() if self.data is None else ("data",))
-        form = f"{role}({', '.join(names)})"
+    def check_function(self, role: str, function: Any, names: tuple[str, ...]) -> None:
+        """Raise an InputError unless `function` can be called with `names`, then the data."""
+        names += () if self.data is None else ("data",)
+        form = f"{role.split()[-1]}({', '.join(names)})"
         if not callable(function):
             raise InputError(f"the {role} should be a function, {form}")
         if is_built_in(function):

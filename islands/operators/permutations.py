@@ -97,20 +97,39 @@ def cycle_crossover(
                 at = np.uint32(place[np.uint32(b[at])])
 
 
+def uniform_crossover(
+    a: np.ndarray, b: np.ndarray, child: np.ndarray, rng: Rng, work: Workspace
+) -> None:
+    """Keep what the parents share and half of the rest of `a`; fill from `b`, then at random."""
+    taken = work.marks
+    _clear(taken)
+    for i in range(len(a)):
+        kept = (a[i] == b[i]) | (below(rng, 2) == 1)
+        child[i], taken[np.uint32(a[i])] = a[i] if kept else -1, kept
+    for i in range(len(a)):
+        if child[i] < 0 and not taken[np.uint32(b[i])]:
+            child[i], taken[np.uint32(b[i])] = b[i], 1
+    left: Any = np.int64(_gather_unmarked(a, work, np.uint64(0)))
+    for i in range(len(a)):
+        if child[i] < 0:
+            pick, left = below(rng, left), left - 1
+            child[i], work.values[pick] = work.values[pick], work.values[left]
+
+
 @inline
-def _two_places(rng: Rng, n: int) -> tuple[int, int]:
+def two_places(rng: Rng, n: int) -> tuple[int, int]:
     i, j = below(rng, n), below(rng, n - 1)
     return i, min(j + (j >= i), n - 1)
 
 
 def swap(x: np.ndarray, rng: Rng, work: Workspace) -> None:
-    i, j = _two_places(rng, len(x))
+    i, j = two_places(rng, len(x))
     x[i], x[j] = x[j], x[i]
 
 
 def insert(x: np.ndarray, rng: Rng, work: Workspace) -> None:
     """Take one value out and put it back elsewhere."""
-    i, j = _two_places(rng, len(x))
+    i, j = two_places(rng, len(x))
     value = x[i]
     if i < j:
         copy(x[i + 1 : j + 1], work.values)
@@ -122,7 +141,7 @@ def insert(x: np.ndarray, rng: Rng, work: Workspace) -> None:
 
 
 def reverse(x: np.ndarray, rng: Rng, work: Workspace) -> None:
-    i, j = _two_places(rng, len(x))
+    i, j = two_places(rng, len(x))
     segment = x[min(i, j) : max(i, j) + 1]
     last = len(segment) - 1
     for k in range(len(segment) // 2):
@@ -140,5 +159,10 @@ def any_move(x: np.ndarray, rng: Rng, work: Workspace) -> None:
         reverse(x, rng, work)
 
 
-CROSSOVERS = {"ox": order_crossover, "pmx": mapped_crossover, "cycle": cycle_crossover}
+CROSSOVERS = {
+    "ox": order_crossover,
+    "pmx": mapped_crossover,
+    "cycle": cycle_crossover,
+    "uniform": uniform_crossover,
+}
 MUTATIONS = {"swap": swap, "insert": insert, "reverse": reverse, "any": any_move}

@@ -38,17 +38,22 @@ def displace_worst(count: int, _b: int, _c: int, population: Population) -> None
 def crowd(
     count: int, _b: int, _c: int, population: Population, genomes: np.ndarray, radius: int
 ) -> None:
-    """Each newcomer challenges its nearest member within `radius` genes, or else the worst."""
+    """Each newcomer challenges the best member within `radius` genes, or else the worst.
+
+    So a valley holds about one member, however many children fall into it.
+    """
     order, size = population.order, population.tally[MEMBERS]
     for newcomer in range(size, size + count):
         if better(population.scores, order[size - 1], order[newcomer]):
             continue
-        x = genomes[order[newcomer]]
-        rival, nearest = size - 1, radius + 1
-        for place in range(size):
-            member, distance = genomes[order[place]], 0
-            for i in range(len(x)):
-                distance += x[i] != member[i]
-            if distance < nearest:
-                rival, nearest = place, distance
+        x, rival = genomes[order[newcomer]], 0
+        while rival < size - 1 and _distance(x, genomes[order[rival]]) > radius:
+            rival += 1
         challenge(population, rival, newcomer)
+
+
+def _distance(a: np.ndarray, b: np.ndarray) -> int:
+    count = np.int32(0)
+    for i in range(len(a)):
+        count = np.int32(count + (a[i] != b[i]))
+    return int(count)

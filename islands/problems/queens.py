@@ -1,11 +1,23 @@
 """N-Queens. Gene i is the column of the queen in row i, so only diagonals can clash."""
 
+from typing import Any
+
 import numpy as np
 
 from islands.errors import InputError
 from islands.genomes import Permutation
+from islands.improvers import Moves
+from islands.jit import inline
 from islands.jit.packing import Scratch
 from islands.problem import Problem
+from islands.rng import Rng, below
+from islands.searches import sizing
+from islands.searches.base import Effort
+
+MOST_STEPS = 30_000_000  # per child, since a run can pause only between children
+TRIES = 64  # for one queen, on average, before the next has its turn
+WINDOW = 64  # rows
+STAY = 512  # proposals, on average, before the window moves
 
 
 def queens(size: int) -> Problem:
@@ -18,23 +30,99 @@ def queens(size: int) -> Problem:
         Permutation(size),
         attacking_pairs,
         Scratch(4 * size, np.int32),
+        local_search=Moves(
+            swap_attacked,
+            added_attacks,
+            swap,
+            start=attacking_pairs,
+            bound=0,
+            defaults={"type": "descent", "steps": min(100 * size, MOST_STEPS)},
+        ),
         target=0,
         check=count_attacks,
         name="queens",
-        defaults={"search": {"crossover": "ox", "mutation": "swap"}},
+        defaults=_defaults,
     )
 
 
+def _defaults(effort: Effort) -> dict[str, Any]:
+    if not effort.improving:
+        return {"search": {"crossover": "ox", "mutation": "swap"}}
+    return sizing.for_puzzle(effort) | {"stop": {"stall": 3000}}  # the last solutions are rare
+
+
+@inline
+def diagonals(row: int, column: int, size: int) -> tuple[Any, Any]:
+    return np.uint64(column + row), np.uint64(column + (3 * size - row))
+
+
 def attacking_pairs(x: np.ndarray, on_diagonal: np.ndarray) -> int:
+    """Count the queens on the rising diagonals, then on the falling ones, into `on_diagonal`."""
     for i in range(len(on_diagonal)):
         on_diagonal[i] = 0
-    pairs, falling_base = 0, 3 * len(x)
+    pairs = 0
     for row in range(len(x)):
-        rising, falling = np.uint64(x[row] + row), np.uint64(x[row] + (falling_base - row))
-        above, below = on_diagonal[rising], on_diagonal[falling]
-        on_diagonal[rising], on_diagonal[falling] = above + 1, below + 1
-        pairs += above + below
+        rising, falling = diagonals(row, x[row], len(x))
+        up, down = on_diagonal[rising], on_diagonal[falling]
+        on_diagonal[rising], on_diagonal[falling] = up + 1, down + 1
+        pairs += up + down
     return pairs
+
+
+@inline
+def _crowd(row: int, column: int, size: int, on_diagonal: np.ndarray) -> int:
+    rising, falling = diagonals(row, column, size)
+    return on_diagonal[rising] + on_diagonal[falling]
+
+
+@inline
+def next_attacked(x: np.ndarray, rng: Rng, reach: int, on_diagonal: np.ndarray) -> int:
+    """Return the row whose turn it is, passing over up to `reach` queens that are safe."""
+    size = len(x)
+    turn = 2 * size  # no diagonal has this place, so it holds the row
+    row = on_diagonal[turn] + (below(rng, TRIES) == 0)
+    for _ in range(reach):
+        row -= size * (row == size)
+        if _crowd(row, x[np.uint32(row)], size, on_diagonal) > 2:
+            break
+        row += 1
+    on_diagonal[turn] = row = row - size * (row == size)
+    return row
+
+
+@inline
+def swap_attacked(x: np.ndarray, rng: Rng, on_diagonal: np.ndarray) -> tuple[int, int]:
+    """Pair an attacked queen with any other (after Sosic and Gu, 1994).
+
+    The other comes from a window of rows that seldom moves, so its counters stay in the cache.
+    """
+    size = len(x)
+    row, window = next_attacked(x, rng, size, on_diagonal), 2 * size - 1  # another spare place
+    if below(rng, STAY) == 0:
+        on_diagonal[window] = below(rng, max(1, size - WINDOW))
+    other = on_diagonal[window] + below(rng, min(WINDOW, size - 1))
+    return row, other + (other >= row)
+
+
+@inline
+def added_attacks(x: np.ndarray, move: tuple[int, int], on_diagonal: np.ndarray) -> int:
+    (i, j), size = move, len(x)
+    a, b = x[np.uint32(i)], x[np.uint32(j)]
+    before = _crowd(i, a, size, on_diagonal) + _crowd(j, b, size, on_diagonal) - 4
+    after = _crowd(i, b, size, on_diagonal) + _crowd(j, a, size, on_diagonal)
+    # Two queens that attack each other still do: `before` counts that twice, `after` not at all.
+    return after - before + 2 * (abs(i - j) == abs(a - b))
+
+
+@inline
+def swap(x: np.ndarray, move: tuple[int, int], on_diagonal: np.ndarray) -> None:
+    i, j = move
+    a, b = x[np.uint32(i)], x[np.uint32(j)]
+    for row, column, count in (i, a, -1), (j, b, -1), (i, b, 1), (j, a, 1):
+        rising, falling = diagonals(row, column, len(x))
+        on_diagonal[rising] += count
+        on_diagonal[falling] += count
+    x[np.uint32(i)], x[np.uint32(j)] = b, a
 
 
 def count_attacks(columns: np.ndarray) -> int:

@@ -54,6 +54,11 @@ class Effort:
     population: int | None  # if the user chose it
     search: dict[str, Any]  # the keys that the user chose
 
+    @property
+    def improving(self) -> bool:
+        """Whether the problem's local search, if it has one, is left on."""
+        return self.search.get("local_search", True) is not False
+
 
 class Search(ABC):
     """The search on one island. All that it remembers is in `arrays`.

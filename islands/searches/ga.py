@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from islands.errors import InputError
+from islands.improvers import LocalSearch, Moves
 from islands.jit import Function, Hook, call, inline
 from islands.operators import Operator, survival
 from islands.population import GENERATION, Population, copy
@@ -39,13 +40,17 @@ class GeneticSettings(SearchSettings):
     mutation_rate: Rate | FallingRate = 0.8
     survival: Literal["best", "generational", "crowding"] = "best"
     crowding: Rate = 0.1  # genomes that differ in at most this share of genes are near-clones
-    local_search: bool = True
+    local_search: bool | LocalSearch = True
 
     def check(self, problem: Problem, population: int) -> None:
         if self.elites >= population:
             raise InputError(f"elites: should be fewer than the population of {population}")
         if self.parents and self.parents > population:
             raise InputError(f"parents: should be at most the population of {population}")
+        if isinstance(self.local_search, LocalSearch):
+            if not isinstance(problem.local_search, Moves):
+                raise InputError("local_search: should be true or false; the problem has no moves")
+            self.local_search.check(self.local_search.type or problem.local_search.usual)
         genome = problem.genome
         for role, known in ("crossover", genome.crossovers), ("mutation", genome.mutations):
             names = [*known, *["own"] * (getattr(problem, role) is not None), "none"]
@@ -71,9 +76,8 @@ class Variation(NamedTuple):
         )
         selection = (settings.parents, 1) if settings.parents else (size, settings.tournament)
         crossover_rate = 0.0 if settings.crossover == "none" else settings.crossover_rate
-        return Variation(
-            *selection, crossover_rate, *((0.0, 0.0, 1) if settings.mutation == "none" else fall)
-        )
+        first, last, over = (0.0, 0.0, 1) if settings.mutation == "none" else fall
+        return Variation(selection[0], selection[1], crossover_rate, first, last, over)
 
 
 class Genetic(Breeding):
@@ -83,7 +87,7 @@ class Genetic(Breeding):
     @classmethod
     def defaults(cls, problem: Problem, effort: Effort) -> dict[str, Any]:
         genome = problem.genome
-        improving = problem.local_search is not None and effort.search.get("local_search", True)
+        improving = problem.local_search is not None and effort.improving
         population = sizing.population_for(problem, effort, 12 if improving else 100, least=4)
         search = {
             "crossover": "own" if problem.crossover else genome.default_crossover,
@@ -95,6 +99,11 @@ class Genetic(Breeding):
             patience = max(300, 5 * genome.size)
             return layered(sizing.pacing(problem, effort, population, patience), {"search": search})
         # A child costs a whole local search, so generations are few and long.
+        chosen = effort.search.get("local_search", {})
+        # Where islands differ, each fills in the keys that suit its own method.
+        shared = isinstance(chosen, dict) and not effort.search.get("per_island")
+        if isinstance(problem.local_search, Moves) and shared:
+            search["local_search"] = problem.local_search.settings(problem, chosen)
         memetic = {
             "search": search | {"survival": "crowding"},
             "migration": {"every": {"start": 1, "end": 10}},

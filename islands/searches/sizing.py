@@ -40,3 +40,12 @@ def pacing(problem: Problem, effort: Effort, population: int, patience: int) -> 
         "restart": {"after": patience},
         "stop": {"stall": (10 if effort.compiled else 3) * patience},
     }
+
+
+def for_puzzle(effort: Effort) -> dict[str, Any]:
+    """Return defaults for a problem whose local search, given time, solves it alone.
+
+    A child goes on from where its parent stopped, so crossover would only undo that work.
+    """
+    search = {"crossover": "none", "mutation": "swap", "mutation_rate": 1.0, "elites": 1}
+    return {"population": effort.population or 2, "search": search}

@@ -1,0 +1,122 @@
+"""The hook through which a problem describes its moves."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from pydantic import ValidationError
+
+from islands.errors import InputError
+from islands.genomes import Mixed, Permutation
+from islands.improvers import tabu
+from islands.improvers.annealing import annealing, descent
+from islands.improvers.neighbourhood import neighbourhood_of
+from islands.improvers.settings import LocalSearch, plan_of
+from islands.jit import Function
+from islands.operators import Operator
+from islands.problem import Problem
+
+#: The functions that moves can have, and their arguments before `data`.
+ROLES = {
+    "propose": ("x", "rng"),
+    "delta": ("x", "move"),
+    "apply": ("x", "move"),
+    "start": ("x",),
+    "violation": ("x", "move"),
+    "table": (),
+}
+MOST_PROPOSALS = 5_000_000  # per child by default: a run can pause only between children
+FEASIBILITY_FIRST = {"start": 1e9, "end": 1e9}
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Small changes to a genome, from which the engine builds a local search.
+
+    Every function also gets the problem's data last, if it has any. The moves only guide the
+    search: each child is still scored by the fitness.
+
+    Args:
+        propose: `propose(x, rng)` returns a move: a tuple of numbers, a gene's position first.
+        delta: `delta(x, move)` returns what the move would add to the fitness.
+        apply: `apply(x, move)` makes the move, in `x` and in any counters.
+        start: `start(x)` fills the counters for a new `x`, and may return its fitness.
+        bound: the best possible fitness, at which the search stops. `start` must return one.
+        violation: `violation(x, move)` returns what the move would add to the violation.
+        table: `table(data)` returns a `swap_table` that `start` and `apply` keep up to date.
+            Moves are then swaps `(i, j)`, and tabu search compares all of them in each step.
+        defaults: the keys of `search.local_search` that suit these moves.
+    """
+
+    propose: Function
+    delta: Function
+    apply: Function
+    _: KW_ONLY
+    start: Function | None = None
+    bound: float | None = None
+    violation: Function | None = None
+    table: Function | None = None
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def usual(self) -> str:
+        """The method that a run gets unless it names another."""
+        return self.defaults.get("type") or "annealing"
+
+    def check(self, problem: Problem) -> None:
+        """Raise an InputError if these moves cannot serve the problem."""
+        for role, names in ROLES.items():
+            if (function := getattr(self, role)) is not None or role in list(ROLES)[:3]:
+                problem.check_function(f"moves' {role}", function, names)
+        if isinstance(problem.genome, Mixed):
+            raise InputError("moves cannot edit a mixed genome; give local_search a function")
+        if self.bound is not None and (self.start is None or self.violation):
+            raise InputError(
+                "the moves' bound needs a start that returns the fitness, and no violation"
+            )
+        if self.table and (self.violation or not isinstance(problem.genome, Permutation)):
+            raise InputError("the moves' table needs a permutation, and no violation")
+        try:
+            LocalSearch(**self.defaults)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"]))
+            raise InputError(f"the moves' defaults: {key}: {first['msg']}") from None
+
+    def settings(self, problem: Problem, chosen: Mapping[str, Any]) -> dict[str, Any]:
+        """Return every key of `search.local_search`, given those that a run chose."""
+        size, method = problem.genome.size, chosen.get("type") or self.usual
+        proposals = min(200 * size, MOST_PROPOSALS)
+        keys: dict[str, Any] = {"type": method, "steps": proposals}
+        if method == "descent":
+            keys["patience"] = 20 * size
+        elif method == "tabu" and self.table:
+            keys |= {"steps": max(1, min(4 * size, 2 * 10**9 // size**2)), "tenure": size}
+        elif method == "tabu":
+            keys |= {"steps": proposals // 32, "tenure": max(1, size // 2), "candidates": 32}
+        if self.violation:
+            keys["penalty"] = FEASIBILITY_FIRST
+        # A step means something else to each method; a penalty is the same to all.
+        keys |= {k: v for k, v in self.defaults.items() if method == self.usual or k == "penalty"}
+        return keys | {key: value for key, value in chosen.items() if value is not None}
+
+    def improver(self, problem: Problem, setting: LocalSearch | bool) -> Operator:
+        """Return the local search that `search.local_search` asks for."""
+        chosen = {} if isinstance(setting, bool) else setting.model_dump()
+        settings = LocalSearch(**self.settings(problem, chosen))
+        sign, genome = int(problem.sign), problem.genome
+        neighbourhood = neighbourhood_of(self, sign)
+        memory: Any = ()
+        if settings.type == "tabu":
+            advance = (
+                tabu.best_of_table(neighbourhood, self.table, sign)
+                if self.table
+                else tabu.best_of_sample(neighbourhood)
+            )
+            improve = tabu.tabu(neighbourhood, advance)
+            memory = tabu.memory_for(genome.size, genome.dtype, self.table is not None)
+        else:
+            improve = (annealing if settings.type == "annealing" else descent)(neighbourhood)
+        plan = plan_of(settings, -math.inf if self.bound is None else sign * float(self.bound))
+        return Operator(improve, (plan, memory, () if problem.data is None else (problem.data,)))

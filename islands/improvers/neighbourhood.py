@@ -1,0 +1,51 @@
+"""A problem's moves as the improvers see them: always minimised, with nothing left optional."""
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from islands.jit import Function, inline
+
+if TYPE_CHECKING:
+    from islands.improvers.moves import Moves
+
+
+class Neighbourhood(NamedTuple):
+    """Each function ends with `own`, a tuple that holds the problem's data or is empty."""
+
+    start: Function  # (x, own) -> the cost, or 0 if the moves do not say
+    change: Function  # (x, move, penalty, own) -> what the move adds to the cost
+    propose: Function  # (x, rng, *own) -> move
+    apply: Function  # (x, move, *own)
+
+
+def neighbourhood_of(moves: "Moves", sign: int) -> Neighbourhood:
+    begin, delta = moves.start or _nothing, moves.delta
+    violation = moves.violation or _harmless
+
+    def start(x: np.ndarray, own: Any) -> float:
+        return sign * _or_zero(begin(x, *own))
+
+    @inline
+    def change(x: np.ndarray, move: Any, penalty: float, own: Any) -> float:
+        total = float(sign * delta(x, move, *own))
+        if penalty:
+            total += penalty * violation(x, move, *own)
+        return math.inf if math.isnan(total) else total
+
+    return Neighbourhood(start, change, moves.propose, moves.apply)
+
+
+def _nothing(x: np.ndarray, data: Any = None) -> None:
+    pass
+
+
+def _harmless(x: np.ndarray, move: Any, data: Any = None) -> int:
+    return 0
+
+
+def _or_zero(value: Any) -> float:
+    if value is None:
+        return 0.0
+    return float(value)

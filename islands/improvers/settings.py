@@ -1,0 +1,71 @@
+"""How much of which local search each child gets."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
+
+from islands.errors import InputError
+from islands.settings import Count, Natural, Number, Settings
+
+Positive = Annotated[Number, Field(gt=0)]
+MAX_STEPS = 10**9  # tabu search keeps step numbers in 32 bits
+Steps = Annotated[Count, Field(le=MAX_STEPS)]
+USED_BY = {
+    "patience": ("descent", "tabu"),
+    "temperature": ("annealing",),
+    "tenure": ("tabu",),
+    "candidates": ("tabu",),
+}
+
+
+class Ramp(Settings):
+    """A value that moves geometrically from `start` to `end` over one child's steps."""
+
+    start: Positive
+    end: Positive
+
+
+class LocalSearch(Settings):
+    """`search.local_search`. A key that is left out takes the value that the moves suggest."""
+
+    type: Literal["descent", "annealing", "tabu"] | None = None
+    steps: Steps | None = None  # per child
+    patience: Natural | None = None  # descent and tabu: steps allowed without a new best
+    temperature: Ramp | None = None  # annealing; by default, taken from a sample of moves
+    penalty: Ramp | None = None  # the price of one unit of violation
+    tenure: Steps | None = None  # tabu: the most steps for which a move stays forbidden
+    candidates: Count | None = None  # tabu without a table: proposals compared in each step
+
+    def check(self, method: str) -> None:
+        """Refuse a key that `method` would ignore."""
+        for key, methods in USED_BY.items():
+            if getattr(self, key) is not None and method not in methods:
+                users = " and ".join(methods)
+                raise InputError(f"local_search: {key} is for {users}, but the type is {method}")
+
+
+class Plan(NamedTuple):
+    """Complete settings, as compiled code reads them. Costs are minimised."""
+
+    steps: int
+    patience: int
+    hot: float  # 0 to take it from a sample
+    cold: float
+    first_penalty: float
+    last_penalty: float
+    tenure: int
+    candidates: int
+    floor: float  # no cost is lower
+
+
+def plan_of(settings: LocalSearch, floor: float) -> Plan:
+    heat, penalty = settings.temperature, settings.penalty
+    return Plan(
+        settings.steps or 0,
+        MAX_STEPS if settings.patience is None else settings.patience,
+        *((heat.start, heat.end) if heat else (0.0, 0.0)),
+        *((penalty.start, penalty.end) if penalty else (0.0, 0.0)),
+        settings.tenure or 0,
+        settings.candidates or 0,
+        floor,
+    )
