@@ -94,7 +94,9 @@ class Moves:
         elif method == "tabu" and self.table:
             keys |= {"steps": max(1, min(4 * size, 2 * 10**9 // size**2)), "tenure": size}
         elif method == "tabu":
-            keys |= {"steps": proposals // 32, "tenure": max(1, size // 2), "candidates": 32}
+            candidates = min(max(32, 4 * size), 2000)  # too few, and the best of them does harm
+            steps = min(4 * size, MOST_PROPOSALS // candidates)
+            keys |= {"steps": steps, "tenure": max(2, size // 4), "candidates": candidates}
         if self.violation:
             keys["penalty"] = FEASIBILITY_FIRST
         # A step means something else to each method; a penalty is the same to all.
