@@ -176,7 +176,10 @@ def _traceback(error: BaseException) -> str:
 
 
 def _first_reason(error: Exception) -> str:
-    lines = re.sub(r"\x1b\[\d*m", "", str(error)).splitlines()
+    text = re.sub(r"\x1b\[\d*m", "", str(error))
+    lines = text.replace(
+        "Use of unsupported opcode", "Numba does not support its syntax"
+    ).splitlines()
     useful = [line.strip() for line in lines if line.strip() and not line.startswith("Failed in")]
     if useful and useful[0].startswith("No implementation") and len(useful) > 1:
         return f"Numba has no {useful[1].lstrip('> ')}"[:200]

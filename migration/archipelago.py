@@ -25,7 +25,7 @@ log = logging.getLogger("gaisland")
 SLICE_SECONDS = 0.4  # how long a worker goes without reporting
 PROVISIONAL_SECONDS = 0.05  # how often a run that may move to Ray is looked at
 CHECKPOINT_SECONDS = 20.0
-LOSSES_PER_EPOCH = 4
+LOSSES_PER_EPOCH = 3
 
 
 class Archipelago:

@@ -1,0 +1,239 @@
+"""Users' own fitness functions: compiled, uncompiled, slow, and real-valued."""
+
+import contextlib
+import itertools
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from engine import PLAIN, SEEDS, rate_of
+from harness import median, pinned, run_sections, table
+from numba import njit
+
+import gaisland
+
+GENES, GOAL, CAP = 30, 1e-8, 3.0
+
+NEW_FITNESS = """
+import gaisland, numba.core.event, peer_gas
+with numba.core.event.install_timer("numba:compile", print):
+    problem = gaisland.Problem(gaisland.Permutation(100), peer_gas.attacks)
+    gaisland.solve(problem, stop={"generations": 1})
+"""
+
+
+def compiling():
+    command, here = [sys.executable, "-c", NEW_FITNESS], Path(__file__).parent
+    times = [float(subprocess.check_output(command, cwd=here)) for _ in range(4)]
+    table([{"compiling a new fitness in a new process, s": median(times[1:])}])
+
+
+def onemax():
+    import peer_gas as peers
+
+    problem = gaisland.Problem(gaisland.Binary(1000), lambda x: x.sum(), maximize=True)
+    box = peers.Box(njit(fastmath=True)(lambda x: -x.sum()), 1000, 0, 1, whole=True)
+
+    def ours(seed):
+        search = {"tournament": 3, "crossover_rate": 0.9, "mutation_rate": 1.0}
+        config = {"islands": 1, "population": 200, "stop": {"generations": 2000}}
+        result = gaisland.solve(problem, search=search, seed=seed, **config)
+        return result.evaluations / result.search_seconds
+
+    with pinned(1):
+        pairs = [
+            (ours(s), peers.pygmo_rate(box, 200, 200, s, cr=0.9, m=0.002, param_s=3)) for s in SEEDS
+        ]
+    mine, theirs = map(median, zip(*pairs, strict=True))
+    table([{"OneMax, gaisland/s": mine, "pygmo sga/s": theirs, "ratio": mine / theirs}])
+
+
+def uncompiled():
+    import peer_gas as peers
+
+    def cheap(x):
+        return abs(x[0] - x[1]) + x[2]
+
+    rows = []
+    for genes in 20, 100:
+        problem = gaisland.Problem(gaisland.Permutation(genes), cheap, compile=False)
+        with pinned(1):
+            pairs = [
+                (
+                    rate_of(problem, search=PLAIN, population=100, seed=seed),
+                    peers.deap_rate(lambda xs: map(cheap, xs), genes, 400, 30, seed),
+                )
+                for seed in SEEDS
+            ]
+        mine, theirs = map(median, zip(*pairs, strict=True))
+        rows.append(
+            {"genes": genes, "uncompiled/s": mine, "DEAP/s": theirs, "ratio": mine / theirs}
+        )
+    table(rows)
+
+
+def slow():
+    def fitness(x):
+        until = time.thread_time() + 0.05
+        while time.thread_time() < until:
+            pass
+        return float(x @ x)
+
+    problem = gaisland.Problem(gaisland.Real(10, -1, 1), fitness)
+    one, two = (
+        gaisland.solve(problem, workers=n, seed=1, stop={"evaluations": 400}).search_seconds
+        for n in (1, 2)
+    )
+    table([{"400 calls of 50 ms, one worker, s": one, "two, s": two, "speed-up": one / two}])
+
+
+def rastrigin(x, shift):
+    total = 0.0
+    for i in range(len(x)):
+        z = x[i] - shift[i]
+        total += z * z + 10 - 10 * np.cos(2 * np.pi * z)
+    return total
+
+
+def rosenbrock(x, shift):
+    total = 0.0
+    for i in range(len(x) - 1):
+        z, following = x[i] - shift[i] + 1, x[i + 1] - shift[i + 1] + 1
+        total += 100 * (following - z * z) ** 2 + (1 - z) ** 2
+    return total
+
+
+def ackley(x, shift):
+    squares = waves = 0.0
+    for i in range(len(x)):
+        z = x[i] - shift[i]
+        squares, waves = squares + z * z, waves + np.cos(2 * np.pi * z)
+    return 20 + np.e - 20 * np.exp(-0.2 * np.sqrt(squares / len(x))) - np.exp(waves / len(x))
+
+
+def griewank(x, shift):
+    squares, product = 0.0, 1.0
+    for i in range(len(x)):
+        z = x[i] - shift[i]
+        squares, product = squares + z * z, product * np.cos(z / np.sqrt(i + 1))
+    return squares / 4000 - product + 1
+
+
+class Reached(Exception):
+    pass
+
+
+def _timed(solver, function, shift, bound, seed):
+    """Restart a peer until it reaches the goal. A miss counts as the cap."""
+    started = time.perf_counter()
+    with contextlib.suppress(Reached):
+        for attempt in itertools.count(1000 * seed):
+            solver(function, shift, bound, attempt, started + CAP)
+            if time.perf_counter() > started + CAP:
+                break
+    return min(CAP, time.perf_counter() - started)
+
+
+def _pygmo(name, size):
+    def solver(function, shift, bound, seed, deadline):
+        import peer_gas as peers
+        import pygmo
+
+        class Shifted(peers.Box):
+            def fitness(self, x):
+                if (value := function(x, shift)) <= GOAL:
+                    raise Reached
+                return (value,)
+
+        generations = 500_000 // size
+        method = getattr(pygmo, name)(generations, ftol=1e-12, xtol=1e-12, seed=seed)
+        box = Shifted(None, GENES, -bound, bound)
+        pygmo.algorithm(method).evolve(pygmo.population(box, size, seed=seed))
+
+    return solver
+
+
+@njit
+def _columns(function, batch, shift):
+    return np.array([function(x, shift) for x in batch])
+
+
+def _scipy(**settings):
+    def solver(function, shift, bound, seed, deadline):
+        from scipy.optimize import differential_evolution
+
+        def batch(columns):
+            values = _columns(function, np.ascontiguousarray(columns.T), shift)
+            if values.min() <= GOAL or time.perf_counter() > deadline:
+                raise Reached
+            return values
+
+        fixed = {"vectorized": True, "updating": "deferred", "polish": False, "popsize": 2}
+        bounds = [(-bound, bound)] * GENES
+        differential_evolution(
+            batch, bounds, maxiter=10**9, tol=1e-10, rng=seed, **fixed, **settings
+        )
+
+    return solver
+
+
+def _fcmaes(name):
+    def solver(function, shift, bound, seed, deadline):
+        import importlib
+
+        from scipy.optimize import Bounds
+
+        found = importlib.import_module(f"fcmaes.{name}").minimize(
+            lambda x: function(x, shift),
+            bounds=Bounds([-bound] * GENES, [bound] * GENES),
+            popsize=16 * 2 ** min(seed % 1000, 6),
+            stop_fitness=GOAL,
+            max_evaluations=200_000,
+            rg=np.random.default_rng(seed),
+        )
+        if found.fun <= GOAL:
+            raise Reached
+
+    return solver
+
+
+# Each peer is credited with whichever of its settings is best on each function.
+PEERS = {
+    "sade": [_pygmo("sade", 20), _pygmo("sade", 50)],
+    "de1220": [_pygmo("de1220", 20), _pygmo("de1220", 50)],
+    "scipy DE": [
+        _scipy(recombination=0.0, mutation=0.5, strategy="rand1bin"),
+        _scipy(recombination=0.9),
+    ],
+    "fcmaes": [_fcmaes("crfmnescpp")],
+}
+
+
+def real_valued():
+    rows = []
+    for function, bound in (rastrigin, 5.12), (rosenbrock, 7.5), (ackley, 32.0), (griewank, 600.0):
+        shifts = [np.random.default_rng(s).uniform(-0.7 * bound, 0.7 * bound, GENES) for s in SEEDS]
+        compiled = njit(function)
+        _columns(compiled, np.zeros((1, GENES)), shifts[0]), compiled(shifts[0], shifts[0])
+        row, ours = {"seconds to 1e-8": function.__name__}, []
+        with pinned(1):
+            for seed, shift in zip(SEEDS, shifts, strict=True):
+                problem = gaisland.Problem(gaisland.Real(GENES, -bound, bound), function, shift)
+                result = gaisland.solve(problem, seed=seed, stop={"target": GOAL, "seconds": CAP})
+                ours.append(result.search_seconds)
+            row["gaisland"] = median(ours)
+            for name, solvers in PEERS.items():
+                trials = list(zip(SEEDS, shifts, strict=True))
+                row[name] = min(
+                    median(_timed(s, compiled, x, bound, n) for n, x in trials) for s in solvers
+                )
+        rows.append(row)
+    means = {name: np.exp(np.log([row[name] for row in rows]).mean()) for name in list(rows[0])[1:]}
+    ratios = {name: float(mean / means["gaisland"]) for name, mean in means.items()}
+    table([*rows, {"seconds to 1e-8": "geometric mean, over ours", **ratios}])
+
+
+if __name__ == "__main__":
+    run_sections(compiling, onemax, uncompiled, slow, real_valued)

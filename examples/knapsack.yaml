@@ -1,0 +1,2 @@
+# gaisland run examples/knapsack.yaml
+problem: {type: python, file: knapsack.py, name: problem}

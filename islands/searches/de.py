@@ -1,0 +1,187 @@
+"""Self-adapting differential evolution, for real genomes.
+
+Two kinds of trial compete. One moves most genes, by JADE's current-to-pbest rule with an archive
+(Zhang and Sanderson, 2009), and follows valleys. The other moves a few neighbouring genes, and
+solves separable landscapes. The share of each, their scale factors and the crossover rate drift
+towards the values that have lately gained most, as in SHADE (Tanabe and Fukunaga, 2013).
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from islands.errors import InputError
+from islands.genomes import Real
+from islands.jit import Hook, inline
+from islands.operators.vectors import Bounds
+from islands.population import COST, MEMBERS, VIOLATION, Population, better, copy, sift_up
+from islands.problem import Problem
+from islands.rng import Rng, below, bits, unit
+from islands.searches import sizing
+from islands.searches.base import Breeding, Effort, SearchSettings
+from islands.settings import Rate, layered
+
+WIDE, NARROW = 0, 1  # the kinds of trial
+SHARE, SCALE, CROSSOVER = 0, 1, 2  # columns of `Memory.learned`; a trial has its kind in the first
+FIRST_GUESS = [[0.7, 0.6, 0.8], [0.3, 0.6, 0.4]]
+LEAST_SHARE = 0.1
+ONE_MORE_GENE = 0.4  # the chance that a narrow trial goes on
+ARCHIVES = 2  # populations' worth of replaced members
+
+
+class DifferentialSettings(SearchSettings):
+    leaders: Rate = 0.2  # the share of the population that trials are drawn towards
+    adaptation: Rate = 0.1  # how far the learned parameters move in a generation
+    local_search: bool = True
+
+    def check(self, problem: Problem, population: int) -> None:
+        if not isinstance(problem.genome, Real):
+            raise InputError(f"type: de needs a Real genome; for {problem.genome!r}, use ga")
+        if problem.mutation or problem.crossover:
+            raise InputError("type: de would ignore the problem's own operators; use ga")
+
+
+class Memory(NamedTuple):
+    learned: np.ndarray  # a row for each kind of trial
+    trials: np.ndarray  # what each child of this generation was made with
+    archive: np.ndarray
+    archived: np.ndarray  # how many ever were, in one cell
+
+
+class DifferentialEvolution(Breeding):
+    Settings = DifferentialSettings
+    smallest_population = 4
+
+    @classmethod
+    def defaults(cls, problem: Problem, effort: Effort) -> dict[str, Any]:
+        genes = problem.genome.size
+        population = sizing.population_for(problem, effort, min(10 + genes // 6, 40), least=4)
+        pacing = sizing.pacing(problem, effort, population, patience=max(100, 5 * genes))
+        return layered(pacing, {"migration": {"every": {"start": 20}}} if effort.compiled else {})
+
+    def variation(self) -> tuple[Hook, Hook, int]:
+        size, tools = self.size, self.tools
+        archive = np.zeros((ARCHIVES * size, self.genomes.shape[1]))
+        memory = Memory(np.array(FIRST_GUESS), np.zeros((size, 3)), archive, np.zeros(1, np.int64))
+        self.memory = memory._asdict()
+        state = self.population, self.genomes, memory
+        leaders = max(2, int(self.settings.leaders * size))
+        breed = tools.bind(
+            _breed, *state, tools.problem.genome.data, self.parents, tools.rng, leaders
+        )
+        return breed, tools.bind(_survive, *state, self.settings.adaptation), size
+
+    def restart(self, given: np.ndarray | None = None) -> None:
+        super().restart(given)
+        self.memory["learned"][:], self.memory["archived"][:] = FIRST_GUESS, 0
+
+
+def _breed(
+    child: int,
+    place: int,
+    _c: int,
+    population: Population,
+    genomes: np.ndarray,
+    memory: Memory,
+    bounds: Bounds,
+    parents: np.ndarray,
+    rng: Rng,
+    leaders: int,
+) -> None:
+    order, size = population.order, population.tally[MEMBERS]
+    kind = NARROW if unit(rng) < memory.learned[NARROW, SHARE] else WIDE
+    scale = _scale_near(memory.learned[kind, SCALE], rng)
+    rate = min(1.0, max(0.0, memory.learned[kind, CROSSOVER] + 0.25 * (unit(rng) - unit(rng))))
+    memory.trials[place, SHARE], memory.trials[place, SCALE] = kind, scale
+    memory.trials[place, CROSSOVER] = rate
+
+    parents[0] = parents[1] = order[place]
+    first = below(rng, size - 1)
+    first += first >= place
+    second = below(rng, size - 1 + min(memory.archived[0], len(memory.archive)))
+    second += second >= first
+    x, trial, plus = genomes[order[place]], genomes[child], genomes[order[first]]
+    minus = genomes[order[second]] if second < size else memory.archive[second - size]
+    gene = below(rng, len(x))
+    if kind == WIDE:
+        leader, threshold, dice = genomes[order[below(rng, leaders)]], int(rate * 256), bits(rng)
+        for i in range(len(x)):
+            dice = dice >> np.uint64(8) if i & 7 else bits(rng)
+            moves = (np.int64(dice & np.uint64(255)) < threshold) | (i == gene)
+            trial[i] = x[i] + moves * scale * (leader[i] - x[i] + plus[i] - minus[i])
+    else:
+        # A whole difference carries a gene from one regular local optimum to another.
+        base, step = genomes[order[below(rng, size)]], scale if below(rng, 2) else 1.0
+        copy(x, trial)
+        for _ in range(len(x)):
+            trial[gene] = base[gene] + step * (plus[gene] - minus[gene])
+            gene = gene + 1 if gene + 1 < len(x) else 0
+            if unit(rng) >= ONE_MORE_GENE:
+                break
+    for i in range(len(x)):
+        low, high, value, old = bounds.low[i], bounds.high[i], trial[i], x[i]
+        trial[i] = (old + low) / 2 if value < low else (old + high) / 2 if value > high else value
+
+
+@inline
+def _scale_near(mean: float, rng: Rng) -> float:
+    """Draw from a distribution with Cauchy's tails, cut to (0, 1]."""
+    while True:
+        u = unit(rng)
+        scale = mean + 0.1 * (u - 0.5) / (math.pi * u * (1.0 - u) * 0.5 + 1e-12)
+        if scale > 0.0:
+            return min(scale, 1.0)
+
+
+def _survive(
+    size: int,
+    _b: int,
+    _c: int,
+    population: Population,
+    genomes: np.ndarray,
+    memory: Memory,
+    pace: float,
+) -> None:
+    """Learn from the trials, then let each replace its parent unless it is worse."""
+    order, scores, learned = population.order, population.scores, memory.learned
+    wide, narrow = _learn(population, memory, WIDE, pace), _learn(population, memory, NARROW, pace)
+    if wide + narrow > 0:
+        share = learned[NARROW, SHARE] + pace / 2 * (
+            narrow / (wide + narrow) - learned[NARROW, SHARE]
+        )
+        learned[NARROW, SHARE] = min(1 - LEAST_SHARE, max(LEAST_SHARE, share))
+    for place in range(size):
+        parent, trial = order[place], order[size + place]
+        if better(scores, trial, parent):
+            copy(genomes[parent], memory.archive[memory.archived[0] % len(memory.archive)])
+            memory.archived[0] += 1
+        if not better(scores, parent, trial):
+            order[place], order[size + place] = trial, parent
+            sift_up(scores, order, 0, place)
+
+
+def _learn(population: Population, memory: Memory, kind: int, pace: float) -> float:
+    """Move a kind's parameters towards its successful trials'. Return its mean gain."""
+    order, scores, size = population.order, population.scores, population.tally[MEMBERS]
+    tried = total = scales = squares = rates = 0.0
+    for place in range(size):
+        parent, trial = order[place], order[size + place]
+        if memory.trials[place, SHARE] != kind:
+            continue
+        tried += 1
+        column = COST if scores[parent, VIOLATION] == scores[trial, VIOLATION] else VIOLATION
+        gain = scores[parent, column] - scores[trial, column]
+        if 1e-290 < gain < 1e290:
+            scale = memory.trials[place, SCALE]
+            total, scales, squares = (
+                total + gain,
+                scales + gain * scale,
+                squares + gain * scale * scale,
+            )
+            rates += gain * memory.trials[place, CROSSOVER]
+    if scales > 0:
+        learned = memory.learned[kind]
+        learned[SCALE] += pace * (squares / scales - learned[SCALE])
+        learned[CROSSOVER] += pace * (rates / total - learned[CROSSOVER])
+    return total / max(tried, 1.0)

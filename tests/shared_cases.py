@@ -1,0 +1,50 @@
+"""Problems and comparisons that several test files use."""
+
+import numpy as np
+import pandas as pd
+
+import gaisland
+from gaisland import Binary, Problem, Real
+
+TABLES = "history", "migrations", "restarts", "solutions"
+#: A plain GA with frequent migrations and restarts, that never meets a target.
+BUSY = {
+    "seed": 5,
+    "islands": 5,
+    "population": 30,
+    "search": {"local_search": False},
+    "migration": {"every": 4},
+    "restart": {"after": 6, "shelter": 2},
+    "snapshots": {"every": 1},
+}
+
+
+def ones(x):
+    return x.sum()
+
+
+def sphere(x):
+    return (x * x).sum()
+
+
+def onemax(size=40, **options):
+    return Problem(Binary(size), ones, maximize=True, **options)
+
+
+def bowl(size=5, **options):
+    return Problem(Real(size, -5, 5), sphere, **options)
+
+
+def assert_same_run(first, second):
+    one, other = gaisland.load(first), gaisland.load(second)
+    for table in TABLES:
+        a, b = (
+            getattr(run, table).drop(columns=["seconds", "genome"], errors="ignore")
+            for run in (one, other)
+        )
+        pd.testing.assert_frame_equal(a, b)
+    a, b = one.populations(), other.populations()
+    pd.testing.assert_frame_equal(a.drop(columns="genome"), b.drop(columns="genome"))
+    assert np.array_equal(np.stack(a.genome), np.stack(b.genome))
+    for key in "best", "solution", "generations", "evaluations", "stopped_by":
+        assert one.result[key] == other.result[key]

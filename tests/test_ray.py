@@ -1,0 +1,226 @@
+"""Real Ray on this machine: the same results, users' code reaching workers, and a quiet start."""
+
+import http.server
+import ipaddress
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import psutil
+import pytest
+from conftest import ROOT
+from shared_cases import BUSY, assert_same_run, bowl
+
+import gaisland
+from gaisland import Binary, Problem, solve
+from migration.executors import ray_start
+
+ENDLESS = "--set", "stop={target: null, generations: 1e12}"
+
+
+def still_alive(processes):
+    def alive(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    deadline = time.monotonic() + 2
+    while any(map(alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return list(filter(alive, processes))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+class TestLocalStart:
+    @pytest.fixture(scope="class")
+    def seen(self, tmp_path_factory):
+        """Watch the q100 command from start to Ctrl-C, in a folder with clashing module names."""
+        folder, requests = tmp_path_factory.mktemp("local"), []
+
+        class Proxy(http.server.BaseHTTPRequestHandler):
+            def parse_request(self):
+                requests.append(self.raw_requestline)
+
+        proxy = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Proxy)
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        (folder / "migration").mkdir()
+        for name in "cli.py", "islands.py", "migration/__init__.py":
+            (folder / name).write_text("raise SystemExit('the wrong module')")
+        (home := folder / "home").mkdir()
+        env = {
+            k: v for k, v in os.environ.items() if not k.upper().startswith(("RAY_", "NO_PROXY"))
+        }
+        env |= dict.fromkeys(["http_proxy", "https_proxy"], f"http://127.0.0.1:{proxy.server_port}")
+        from islands.jit import cache
+
+        env |= {
+            "HOME": str(home),
+            "PYTHONPATH": str(ROOT),
+            "NUMBA_CACHE_DIR": str(cache.folder().parent),
+        }
+        line = [
+            sys.executable,
+            "-P",
+            "-c",
+            "from cli import main; main()",
+            "run",
+            ROOT / "configs" / "q100.yaml",
+            *ENDLESS,
+            "--set",
+            "snapshots.every=null",
+        ]
+        process = subprocess.Popen(
+            line,
+            cwd=folder,
+            env=env,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+        family, addresses, listening = set(), set(), {}
+        driver, intruder = psutil.Process(process.pid), None
+        while process.poll() is None and not (intruder and intruder.poll() is not None):
+            try:
+                family |= {driver, *driver.children(recursive=True)}
+                for member in filter(psutil.Process.is_running, family):
+                    for connection in member.net_connections():
+                        addresses |= {end.ip for end in (connection.laddr, connection.raddr) if end}
+                        if connection.status == psutil.CONN_LISTEN:
+                            listening[member.name()] = connection.laddr.port
+            except psutil.Error:
+                pass
+            if not intruder and (folder / "runs" / "q100" / "run.json").exists():
+                joining = [
+                    *line[:6],
+                    "--address",
+                    f"127.0.0.1:{listening['gcs_server']}",
+                    "--out",
+                    "other",
+                ]
+                intruder = subprocess.Popen(
+                    joining,
+                    cwd=folder,
+                    env=env | {"RAY_AUTH_TOKEN": "wrong"},
+                    text=True,
+                    stderr=subprocess.PIPE,
+                )
+            time.sleep(0.05)
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        output, errors = process.communicate()
+        proxy.shutdown()
+        assert process.returncode == 130, errors
+        return locals()
+
+    def test_it_listens_and_talks_on_loopback_only(self, seen):
+        assert "raylet" in seen["listening"]
+        addresses = [ipaddress.ip_address(ip.removeprefix("::ffff:")) for ip in seen["addresses"]]
+        assert all(address.is_loopback for address in addresses), addresses
+
+    def test_it_asks_no_other_host_for_anything(self, seen):
+        assert seen["requests"] == []
+
+    def test_it_turns_away_a_client_without_the_token(self, seen):
+        errors = seen["intruder"].communicate()[1]
+        assert seen["intruder"].returncode == 1
+        assert "needs its token" in errors
+        assert len(errors.splitlines()) == 1
+
+    def test_it_prints_only_our_own_lines_and_leaves_home_alone(self, seen):
+        lines = seen["errors"].splitlines()
+        assert [
+            line
+            for line in lines
+            if not ("generation" in line or line.startswith(("Compiling", "Continue")))
+        ] == []
+        assert "on ray" in seen["output"]
+        assert not list(seen["home"].iterdir())
+
+    def test_it_leaves_no_process_behind(self, seen):
+        assert len(seen["family"]) > 4
+        assert still_alive(seen["family"]) == []
+
+
+def test_a_slow_fitness_moves_to_ray_in_generation_0_and_an_error_ends_every_process(tmp_path):
+    log, before = tmp_path / "calls", set(psutil.Process().children(recursive=True))
+
+    def fitness(x):
+        time.sleep(0.05)
+        with log.open("a") as file:
+            print(os.getpid(), file=file)
+        return x.sum() / (len(log.read_text().split()) < 40 or {}["too many"])
+
+    with pytest.raises(gaisland.FitnessError, match="(?s)too many.*KeyError") as caught:
+        solve(Problem(Binary(30), fitness), workers=2, stop={"evaluations": 5000})
+    workers = set(map(int, log.read_text().split())) - {os.getpid()}
+    assert (len(workers), caught.value.result.generations) == (2, 0)
+    assert still_alive(set(psutil.Process().children(recursive=True)) - before) == []
+
+
+def test_a_script_with_no_main_guard_and_a_sibling_module_runs_twice(tmp_path):
+    (tmp_path / "prices.py").write_text("TAX = 1\ndef price(x):\n    return int(x.sum()) * TAX\n")
+    (tmp_path / "script.py").write_text(
+        "import gaisland, prices\n"
+        "prices.TAX = 3\n"
+        "problem = gaisland.Problem(gaisland.Binary(4), lambda x: print('hello') or prices.price(x), maximize=True)\n"
+        "for _ in range(2):\n"
+        "    print(gaisland.solve(problem, executor='ray', seed=1, stop={'target': 12}).best)\n"
+    )
+    env = os.environ | {"PYTHONPATH": str(ROOT)}
+    printed = subprocess.check_output(
+        [sys.executable, tmp_path / "script.py"], env=env, text=True
+    ).split()
+    assert printed.count("12.0") == 2
+    assert "hello" in printed
+
+
+def test_what_cannot_travel_is_named_before_the_run():
+    lock = threading.Lock()
+    with pytest.raises(gaisland.InputError, match=r"fitness uses lock \(a lock\)"):
+        solve(Problem(Binary(3), lambda x: lock.locked()), workers=2)
+
+
+class TestInsideTheUsersRay:
+    @pytest.fixture(scope="class", autouse=True)
+    def users_ray(self):
+        with ray_start.session(None, 3):
+            yield
+            assert sys.modules["ray"].is_initialized()
+
+    @pytest.mark.parametrize(("make", "workers"), [(lambda: gaisland.queens(30), 3), (bowl, 2)])
+    def test_ray_and_threads_give_identical_runs(self, tmp_path, make, workers):
+        config = BUSY | {"stop": {"generations": 60, "target": None}}
+        solve(make(), executor="threads", workers=1, out=tmp_path / "threads", **config)
+        solve(
+            make(),
+            executor="ray",
+            workers=workers,
+            out=tmp_path / "ray",
+            **config | {"stop": {"generations": 21, "target": None}},
+        )
+        assert gaisland.load(tmp_path / "ray").result["executor"] == "ray"
+        gaisland.resume(tmp_path / "ray", make(), stop=config["stop"], executor="threads")
+        assert_same_run(tmp_path / "threads", tmp_path / "ray")
+
+    def test_data_reaches_each_worker_once(self, tmp_path):
+        class Counted:
+            def __reduce__(self):
+                return (lambda log: log.open("a").write("x")), (tmp_path / "arrivals",)
+
+        problem = Problem(Binary(9), lambda x, data: data[0][x.sum()], (np.arange(1e6), Counted()))
+        result = solve(problem, workers=2, migration={"every": 1}, stop={"generations": 30})
+        assert (result.executor, result.best, (tmp_path / "arrivals").read_text()) == (
+            "ray",
+            0,
+            "xx",
+        )
+
+    def test_too_few_cpus_is_said_at_once(self):
+        with pytest.raises(gaisland.RunError, match="3 free CPUs, and 9 workers"):
+            solve(gaisland.queens(8), executor="ray", workers=9, islands=9)
