@@ -9,6 +9,9 @@ _HOMES = {
     "gaisland.results": "Progress Result",
     "gaisland.analysis.run": "Run load",
     "gaisland.analysis.comparison": "compare",
+    "gaisland.analysis.summary": "findings",
+    "gaisland.analysis.plots": "overview plot save_plot",
+    "gaisland.analysis.report": "report",
     "islands.errors": "FitnessError InputError RunError",
     "islands.genomes": "Binary Choice Float Int Integer Mixed Permutation Real",
     "islands.improvers": "Moves swap_table",
@@ -24,7 +27,10 @@ __all__ = sorted(_MODULE_OF)
 
 if TYPE_CHECKING:
     from gaisland.analysis.comparison import *  # noqa: F403
+    from gaisland.analysis.plots import *  # noqa: F403
+    from gaisland.analysis.report import *  # noqa: F403
     from gaisland.analysis.run import *  # noqa: F403
+    from gaisland.analysis.summary import *  # noqa: F403
     from gaisland.results import *  # noqa: F403
     from gaisland.solving import *  # noqa: F403
     from islands.genomes import *  # noqa: F403

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gaisland.analysis.run import Run, load
+from gaisland.analysis.run import Run, Source, load
 from gaisland.config.messages import one_of
 from islands.errors import InputError
 from migration.store import files
-
-Source = str | os.PathLike[str] | Run
 
 
 def compare(

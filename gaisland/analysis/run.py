@@ -175,7 +175,10 @@ class Run:
         return ranking[np.unique(batch["island"][ranking], return_index=True)[1]]
 
 
-def load(path: "str | os.PathLike[str] | Run") -> Run:
+Source = str | os.PathLike[str] | Run
+
+
+def load(path: Source) -> Run:
     """Open a run folder. It needs neither the problem's code nor Ray."""
     if isinstance(path, Run):
         return path

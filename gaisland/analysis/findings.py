@@ -1,0 +1,202 @@
+"""Plain conclusions from a run's tables, each with what to try where something could be better."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gaisland.analysis.course import Course, beats, spread
+from gaisland.analysis.run import Run
+from gaisland.terminal import number
+
+UNIFORM = 0.1  # the diversity below which an island's members are near-copies
+ALIKE = 0.9  # the share of genes on which clones agree
+LATE = 0.8  # a record after this share of the evaluations means that the run was still improving
+STALLED = 0.5  # and none after this share, that it had stalled
+SNAPSHOTS_COMPARED = 32
+
+Result = dict[str, Any] | None
+
+
+class Finding(NamedTuple):
+    topic: str
+    fact: str
+    advice: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.fact}: {self.advice}." if self.advice else f"{self.fact}."
+
+
+def findings_of(course: Course, result: Result) -> list[Finding]:
+    if not len(course.records):
+        return []
+    studies = _progress, _diversity, _migration, _ancestry, _restarts, _failures
+    found = [finding for study in studies for finding in study(course, result)]
+    if result and result["solved"]:  # it did what was asked, so advice is for the next run
+        return [f._replace(advice=f.advice and f"if other runs stall, {f.advice}") for f in found]
+    return found
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{int(count):,} {noun}{'s' * int(count != 1)}"
+
+
+def percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _met_target(course: Course) -> bool:
+    run, last = course.run, course.records.iloc[-1]
+    target = run.settings.get("stop.target")
+    return isinstance(target, int | float) and last.violation == 0 >= run.sign * (
+        last.best - target
+    )
+
+
+def _progress(course: Course, result: Result) -> Iterator[Finding]:
+    last = next(course.records.tail(1).itertuples())
+    spent = course.grid("evaluations").sum(1)
+    share = spent[course.epochs.searchsorted(last.epoch)] / max(1, spent[-1])
+    best, when = number(last.best), f"in epoch {last.epoch:,} of {course.epochs[-1]:,}"
+    if last.violation > 0:
+        fact = f"Nothing is feasible; the least violation, {number(last.violation)}, came {when}"
+        advice = "allow more time" if share > LATE else "check the constraint, or add a repair"
+        yield Finding("progress", fact, advice)
+    elif _met_target(course):
+        fact = f"Island {last.island} reached {best}, which meets the target, {when}"
+        if result and result["solved"] is False:
+            more = "resume it with a larger budget, if more exist"
+            found = counted(len(course.run.solutions), "distinct solution")
+            yield Finding("progress", f"{fact}, but the run found only {found}", more)
+        else:
+            yield Finding("progress", fact)
+    elif course.epochs[-1] == 0:
+        yield Finding("progress", f"The best of the first population is {best}")
+    elif share > LATE:
+        fact = f"The search was still improving, and reached {best} {when}"
+        yield Finding("progress", fact, "resume it with a larger budget" if result else "")
+    else:
+        fact = f"The best, {best}, came {when}; {percent(1 - share)} of the evaluations came later"
+        advice = ""
+        if share < STALLED:
+            change = "a larger population" if len(course.restarts) else "restarts (restart.after)"
+            advice = f"stop sooner or, if better exists, try {change}"
+        yield Finding("progress", fact, advice)
+
+
+def _diversity(course: Course, result: Result) -> Iterator[Finding]:
+    run, diversity, last = course.run, course.grid("diversity"), course.epochs[-1]
+    uniform = diversity.max(1) < UNIFORM
+    clones = _first_clones(run, course.epochs[uniform]) if run.islands > 1 else None
+    if clones is not None and course.migrants.eval("accepted and epoch <= @clones").any():
+        # A search that restarts without being told to works in rounds, each meant to converge.
+        in_rounds = len(course.restarts) and not run.settings.get("restart.after")
+        advice = "" if in_rounds else "migrate less often (migration.every)"
+        yield Finding("diversity", f"All islands were clones by epoch {clones:,}", advice)
+    elif clones is not None:
+        fact = f"Without migrants, all islands came to the same genome by epoch {clones:,}"
+        yield Finding("diversity", fact)
+    elif uniform[-1] and (since := _start_of_last_streak(course, uniform)) < LATE * last:
+        fact = f"Since epoch {since:,}, each island has held little but copies of its own best"
+        yield Finding("diversity", fact, "try a larger population or more mutation")
+    elif len(now := diversity[-1][~np.isnan(diversity[-1])]):
+        extent = " to ".join(dict.fromkeys([f"{now.min():.2f}", f"{now.max():.2f}"]))
+        fact = f"Diversity in the last epoch is {extent}, where 0 is clones and 1 is random"
+        yield Finding("diversity", fact)
+
+
+def _start_of_last_streak(course: Course, holds: np.ndarray) -> int:
+    return int(course.epochs[len(holds) - holds[::-1].cumprod().sum()])
+
+
+def _first_clones(run: Run, uniform_epochs: np.ndarray) -> int | None:
+    """Return the first of these epochs with a snapshot in which the islands' bests are alike."""
+    epochs = np.intersect1d(uniform_epochs, run.snapshots)
+    if not len(epochs):
+        return None
+    first = np.stack(run.populations(run.snapshots[0], 0, ["genome"]).genome)
+    tolerance = 0.01 * np.ptp(first, axis=0) if first.dtype.kind == "f" else 0
+    for epoch in epochs[spread(len(epochs), SNAPSHOTS_COMPARED, logarithmic=True)].tolist():
+        leaders = run.leaders(epoch)
+        genomes = np.stack(leaders.genome).astype(float)
+        alike = (np.abs(genomes - genomes[0]) <= tolerance).mean(1).min() >= ALIKE
+        # One tour has many genomes: it may start anywhere, and go either way.
+        if alike or (run.problem == "tsp" and leaders.fitness.nunique() == 1):
+            return epoch
+    return None
+
+
+def _migration(course: Course, result: Result) -> Iterator[Finding]:
+    migrants = course.migrants
+    if not len(migrants):
+        if course.run.islands > 1 and course.epochs[-1] > 0:
+            yield Finding("migration", "No migrants travelled, so each island searched alone")
+        return
+    total, helped = counted(len(migrants), "recorded migrant"), migrants.helped.sum()
+    accepted = f"Of {total}, {percent(migrants.accepted.mean())} were accepted"
+    if not migrants.accepted.any():
+        fact = f"None of {total} was accepted; they were copies, too weak, or turned away"
+        yield Finding("migration", fact)
+    elif not helped:
+        yield Finding("migration", f"{accepted}, but none was better than its new island's best")
+    else:
+        last = migrants.epoch[migrants.helped == 1].max()
+        fact = f"{accepted}, and {helped:,.0f} beat their new island's best"
+        yield Finding("migration", f"{fact}, the last in epoch {last:,}")
+
+
+def _ancestry(course: Course, result: Result) -> Iterator[Finding]:
+    origins = course.run.populations(-1, columns=["origin"]).origin
+    if len(origins) and course.migrants.accepted.any():
+        shares = origins.value_counts(normalize=True)
+        survivors = f"Lines from {len(shares):,} of {course.run.islands:,} islands survive"
+        leader = f"{percent(shares.iloc[0])} of the last snapshot descends from island"
+        fact = (
+            f"{survivors}; {leader}" if len(shares) > 1 else "All that is left descends from island"
+        )
+        yield Finding("ancestry", f"{fact} {shares.index[0]}")
+
+
+def _restarts(course: Course, result: Result) -> Iterator[Finding]:
+    restarts = course.restarts
+    if not len(restarts):
+        return
+    better, unaided = _recoveries(course)
+    count = f"{better:,}" if better else "none"
+    fact = f"Of {counted(len(restarts), 'restart')}, {count} led the island past its old best"
+    if better and course.migrants.accepted.any():
+        fact += f" ({unaided:,} before any migrant came)"
+    last = next(course.records.tail(1).itertuples())
+    earlier = restarts[restarts.epoch <= last.epoch]
+    own = earlier.epoch[earlier.island == last.island]
+    if len(own):
+        came = f"on island {last.island}, after its restart in epoch {own.max():,}"
+    else:
+        came = "on an island that had not restarted" if len(earlier) else "before any restart"
+    wasted = not better and course.run.settings.get("restart.after") and not _met_target(course)
+    advice = "give islands longer (restart.after, restart.shelter)" if wasted else ""
+    yield Finding("restarts", f"{fact}; the run's best came {came}", advice)
+
+
+def _recoveries(course: Course) -> tuple[int, int]:
+    """Count restarts after which the island beat what it gave up: in all, and with no migrant."""
+    arrivals = dict(iter(course.migrants.query("accepted").groupby("target").epoch))
+    better = unaided = 0
+    for island, restarts in course.restarts.groupby("island"):
+        starts = restarts.epoch.to_numpy()
+        life = starts.searchsorted(course.epochs, "right") - 1  # which restart each epoch follows
+        given_up = restarts.violation.to_numpy(), course.run.sign * restarts.best.to_numpy()
+        now = course.violation[:, island], course.cost[:, island]
+        ahead = (life >= 0) & beats(*now, *(score[life] for score in given_up))
+        aid = np.append(arrivals.get(island, []), np.inf)
+        alone = course.epochs < aid[aid.searchsorted(starts)][life]
+        better += len(np.unique(life[ahead]))
+        unaided += len(np.unique(life[ahead & alone]))
+    return better, unaided
+
+
+def _failures(course: Course, result: Result) -> Iterator[Finding]:
+    if result and (nans := result["nan_evaluations"]):
+        fact = f"{nans:,} of {counted(result['evaluations'], 'evaluation')} gave NaN"
+        yield Finding("failures", fact, "narrow the bounds to where the fitness is defined")

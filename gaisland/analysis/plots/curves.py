@@ -1,0 +1,133 @@
+"""Fitness and diversity over time."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import PowerNorm
+from matplotlib.lines import Line2D
+from matplotlib.ticker import NullLocator
+
+from gaisland.analysis.course import Course, spread
+from gaisland.analysis.plots import style
+from gaisland.analysis.run import Run
+
+POINTS = 600  # per line
+WIDE_RANGE = 30  # a start this many times larger than the typical best asks for a log scale
+
+
+def learning(run: Run, ax: Axes) -> None:
+    course, title = Course(run), "Learning curves"
+    if not np.isfinite(course.best).any():
+        return style.say_only(ax, title, "No fitness has been recorded yet")
+    rows, shown = _sample(course)
+    best, mean = (grid[rows][:, shown] for grid in (course.best, course.grid("mean")))
+    few = len(shown) <= style.FEW_ISLANDS
+    _lines(ax, course, rows, shown, mean, linestyle=":", linewidth=1.1 if few else 0.5, alpha=0.7)
+    _lines(ax, course, rows, shown, best, linewidth=1.4 if few else 0.6)
+    keys = [
+        Line2D([], [], color=style.MUTED, label="island's best"),
+        Line2D([], [], color=style.MUTED, linestyle=":", label="mean"),
+        *_record(ax, course),
+        *style.mark_restarts(ax, *_given_up(course, shown, course.best)),
+    ]
+    style.epoch_axis(ax, course.epochs[-1])
+    logarithmic = _fitness_axis(ax, best, mean)
+    ax.set_ylabel("fitness (log scale)" if logarithmic else "fitness")
+    notes = [
+        f"{'higher' if run.maximize else 'lower'} is better",
+        style.sampled(shown, run.islands),
+    ]
+    if (course.violation[0] > 0).all():
+        feasible = course.epochs[(course.violation == 0).any(1)]
+        ax.axvspan(0, min(feasible, default=ax.get_xlim()[1]), color=style.RED, alpha=0.07, lw=0)
+        notes.append("shaded while nothing is feasible")
+    style.heading(ax, title, *notes)
+    style.island_key(ax, run.islands)
+    style.legend(ax, keys)
+
+
+def diversity(run: Run, ax: Axes) -> None:
+    course, title = Course(run), "Diversity within each island"
+    if not len(course.epochs):
+        return style.say_only(ax, title, "No epoch has been recorded yet")
+    (rows, shown), grid = _sample(course), course.grid("diversity")
+    style.epoch_axis(ax, course.epochs[-1])
+    if len(shown) <= style.FEW_ISLANDS and len(course.restarts) <= 2 * style.FEW_ISLANDS:
+        _lines(ax, course, rows, shown, grid[rows], linewidth=1.4)
+        style.legend(ax, style.mark_restarts(ax, *_given_up(course, shown, grid)))
+        ax.set(ylim=(0, 1.02), ylabel="diversity")
+        style.island_key(ax, run.islands)
+    else:  # lines would be a tangle
+        means = np.add.reduceat(grid[:, shown], rows) / np.diff(rows, append=len(grid))[:, None]
+        edges = (
+            np.append(course.epochs[rows], course.epochs[-1] + 1) - 0.5,
+            np.arange(len(shown) + 1) - 0.5,
+        )
+        mesh = ax.pcolormesh(
+            *edges, means.T, cmap="viridis", norm=PowerNorm(0.5, 0, 1), rasterized=True
+        )
+        style.island_rows(ax, shown)
+        style.colour_bar(ax, mesh, "diversity")
+    style.heading(ax, title, "0 is clones, 1 is random", style.sampled(shown, run.islands))
+
+
+def _sample(course: Course) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows and columns of the grids that are drawn."""
+    epochs = course.epochs
+    wanted = spread(epochs[-1] + 1, POINTS, logarithmic=epochs[-1] > style.LONG_RUN)
+    return np.unique(epochs.searchsorted(wanted)), spread(course.run.islands, style.MOST_ISLANDS)
+
+
+def _lines(
+    ax: Axes, course: Course, rows: np.ndarray, shown: np.ndarray, values: np.ndarray, **look: Any
+) -> None:
+    colours = style.island_colours(course.run.islands)[shown]
+    x, y = np.broadcast_arrays(course.epochs[rows], np.where(np.isfinite(values), values, np.nan).T)
+    if len(rows) == 1:
+        ax.scatter(x, y, 16, colours, clip_on=False, alpha=look.get("alpha"))
+    else:
+        lines = LineCollection(list(np.dstack([x, y])), colors=colours, **look)
+        lines.set_rasterized(y.size > style.RASTERIZED)
+        ax.add_collection(lines)
+
+
+def _record(ax: Axes, course: Course) -> list[Line2D]:
+    records = course.records.query("violation == 0")
+    if not len(records):
+        return []
+    x, y = [*records.epoch, course.epochs[-1]], [*records.best, records.best.iloc[-1]]
+    # Each record holds until the epoch before the next, as on the islands' own lines.
+    held = course.epochs[(course.epochs.searchsorted(x[1:]) - 1).clip(0)].clip(x[:-1])
+    x, y = np.column_stack([x[:-1], held]).ravel().tolist() + x[-1:], np.repeat(y, 2)[:-1].tolist()
+    return ax.plot(x, y, color=style.INK, linewidth=2, label="best so far", zorder=3)
+
+
+def _given_up(course: Course, shown: np.ndarray, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return where on its line each restarted island was, just before."""
+    restarts = course.restarts[course.restarts.island.isin(shown)]
+    rows = (course.epochs.searchsorted(restarts.epoch) - 1).clip(0)
+    return course.epochs[rows], grid[rows, restarts.island]
+
+
+def _fitness_axis(ax: Axes, best: np.ndarray, mean: np.ndarray) -> bool:
+    """Set the scale, and return whether it is logarithmic."""
+    values = np.concatenate([best, mean], axis=None)
+    values = values[np.isfinite(values)]
+    bests = np.abs(best[np.isfinite(best) & (best != 0)])
+    logarithmic = len(bests) > 0 and np.abs(values).max() > WIDE_RANGE * np.median(bests)
+    if logarithmic and (values > 0).all():
+        ax.set_yscale("log")
+    elif logarithmic:
+        least = 10 ** np.floor(np.log10(max(bests.min(), 1e-100)))
+        ax.set_yscale("symlog", linthresh=least, linscale=0.5)
+    else:
+        ax.ticklabel_format(axis="y", useOffset=False, scilimits=(-5, 12))
+    if logarithmic:
+        ax.yaxis.set_minor_locator(NullLocator())
+        ax.yaxis.set_major_formatter("{x:,.7g}")
+    ax.autoscale(axis="y")
+    ax.grid(axis="y", color=style.FAINT)
+    ax.set_axisbelow(True)
+    return bool(logarithmic)

@@ -1,0 +1,153 @@
+"""What `show` and `report` say about a run."""
+
+import json
+import math
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gaisland.analysis.course import Course
+from gaisland.analysis.findings import Finding, counted, findings_of
+from gaisland.analysis.run import Run, Source, load
+from gaisland.terminal import drawing, number
+
+SHOWN_ISLANDS = 64
+
+
+class Summary:
+    """A run's result or best so far, the state of its islands, and the findings."""
+
+    def __init__(self, run: Run) -> None:
+        # The result is read first: it is written last, so tables read after it are complete.
+        self.run, self.result = run, run.result
+        course = Course(run)
+        self.findings = findings_of(course, self.result)
+        self.islands = _islands(course)
+        self.outcome = self.result or _outcome_so_far(course)
+
+    @property
+    def verdict(self) -> str:
+        outcome = self.outcome
+        state = {True: "Solved", False: "Target not reached", None: "Done"}[outcome["solved"]]
+        if not self.result:
+            state = "Still running, or killed"
+        elif outcome["stopped_by"] in ("interrupted", "error"):
+            state = "Failed" if outcome["stopped_by"] == "error" else "Interrupted"
+        elif outcome["solved"] is False and len(self.run.solutions):
+            state = "Too few solutions"
+        if outcome["violation"] is None:
+            return f"{state}: no result {'at all' if self.result else 'yet'}"
+        if not outcome["feasible"]:
+            return (
+                f"{state}: nothing feasible (least violation {number(float(outcome['violation']))})"
+            )
+        best = "infinite" if outcome["best"] is None else number(float(outcome["best"]))
+        return f"{state}: best {best}{'' if self.result else ' so far'}"
+
+    @property
+    def facts(self) -> dict[str, str]:
+        run, outcome, genome = self.run, self.outcome, self.run.manifest["genome"]
+        direction = "maximised" if run.maximize else "minimised"
+        facts = {
+            "Problem": f"{run.problem}, {direction}",
+            "Genome": f"{genome['type']}, {counted(genome['size'], 'gene')}",
+            "Generations": f"{outcome['generations']:,} in {counted(outcome['epochs'], 'epoch')}",
+            "Evaluations": f"{outcome['evaluations']:,}",
+            "Search time": f"{number(float(format(outcome['search_seconds'], '.3g')))} s",
+            "Seed": str(outcome["seed"]),
+        }
+        if self.result:
+            facts["Ran on"] = f"{outcome['executor']}, {counted(outcome['workers'], 'worker')}"
+            facts["Stopped by"] = outcome["stopped_by"]
+        return facts
+
+    @property
+    def solution(self) -> str:
+        solution = self.outcome["solution"]
+        return "" if solution is None else drawing(self.run.problem, solution)
+
+    @property
+    def island_table(self) -> pd.DataFrame:
+        """The first islands, as text."""
+        table = self.islands.head(SHOWN_ISLANDS)
+        if not table.violation.any():
+            table = table.drop(columns="violation")
+        formats = {"mean": "{:,.6g}".format, "diversity": "{:.2f}".format}
+        return pd.DataFrame(
+            {name: (table[name] + 0.0).map(formats.get(name, number)) for name in table}
+        )
+
+    @property
+    def islands_left_out(self) -> str:
+        more = len(self.islands) - SHOWN_ISLANDS
+        return f"and {counted(more, 'more island')}, all in run.history" if more > 0 else ""
+
+    def to_text(self) -> str:
+        facts = "\n".join(f"{name:12} {value}" for name, value in self.facts.items())
+        table = self.island_table.to_string(index=False) if len(self.islands) else ""
+        parts = [
+            f"{self.run.path}\n{self.verdict}",
+            self.solution,
+            facts,
+            f"{table}\n{self.islands_left_out}".rstrip(),
+            "\n".join(f"- {finding}" for finding in self.findings),
+        ]
+        return printable("\n\n".join(filter(None, parts)))
+
+    def to_json(self) -> str:
+        islands = self.islands.astype(object).where(np.isfinite(self.islands), None)
+        content = self.outcome | {
+            "run_dir": str(self.run.path),
+            "problem": self.run.problem,
+            "finished": self.result is not None,
+            "islands": islands.to_dict("records"),
+            "findings": [finding._asdict() for finding in self.findings],
+        }
+        return json.dumps(content)
+
+
+def findings(run: Source) -> list[Finding]:
+    """Return what `gaisland show` concludes from a run."""
+    return Summary(load(run)).findings
+
+
+def printable(text: str) -> str:
+    """Blot out what a terminal would obey, and the bytes of a file name that are not text."""
+    unsafe = {c for c in set(text) - {"\n"} if unicodedata.category(c) in ("Cc", "Cs")}
+    return text.translate(dict.fromkeys(map(ord, unsafe), "\N{REPLACEMENT CHARACTER}"))
+
+
+def _islands(course: Course) -> pd.DataFrame:
+    names = ["island", "generation", "best", "violation", "mean", "diversity", "evaluations"]
+    islands = course.history.tail(course.run.islands)[names].reset_index(drop=True)
+    events = {
+        "restarts": course.restarts.island,
+        "immigrants": course.migrants.target[course.migrants.accepted],
+    }
+    counts = {n: at.value_counts().reindex(islands.index, fill_value=0) for n, at in events.items()}
+    return islands.assign(**counts)
+
+
+def _outcome_so_far(course: Course) -> dict[str, Any]:
+    """Return the keys of result.json, as far as the tables give them."""
+    run, now = course.run, course.history.tail(course.run.islands)
+    outcome: dict[str, Any] = dict.fromkeys(["best", "solution", "violation", "solved"])
+    for record in course.records.tail(1).itertuples():
+        scores = {"best": record.best + 0.0, "violation": record.violation}
+        outcome |= {name: value for name, value in scores.items() if math.isfinite(value)}
+        # Between snapshots, the best is known only by its fitness.
+        if run.snapshots and (saved := run.best(-1))[1:3] == (record.best, record.violation):
+            named = isinstance(saved.solution, dict)
+            outcome["solution"] = saved.solution if named else saved.solution.tolist()
+    return outcome | {
+        "feasible": outcome["violation"] == 0,
+        "stopped_by": None,
+        "generations": max(now.generation, default=0),
+        "epochs": max(now.epoch, default=0),
+        "evaluations": sum(now.evaluations),
+        "search_seconds": max(now.seconds, default=0.0),
+        "seed": run.settings.get("seed"),
+        "executor": run.settings.get("executor"),
+    }
