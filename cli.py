@@ -100,6 +100,50 @@ def resume(folder: Path, as_json: bool, **given: Any) -> None:
 
 
 @main.command()
+@click.argument("folder", metavar="RUN", type=PATH)
+@click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
+def show(folder: Path, as_json: bool) -> None:
+    """Print a run's result, the state of its islands, and findings. It may still be running."""
+    from gaisland.analysis.run import load
+    from gaisland.analysis.summary import Summary
+
+    summary = Summary(load(folder))
+    click.echo(summary.to_json() if as_json else summary.to_text())
+
+
+@main.command()
+@click.argument("folder", metavar="RUN", type=PATH)
+@click.option("--kind", default="overview", metavar="KIND", help="Default: overview.")
+@click.option("--epoch", type=int, help="Draw this snapshot's best; -1 is the last snapshot.")
+@click.option("-o", "--out", type=PATH, required=True, metavar="FILE", help="A .png or .svg file.")
+def plot(folder: Path, kind: str, epoch: int | None, out: Path) -> None:
+    """Draw a run. It replaces an earlier plot, but no other file.
+
+    \b
+    KIND, for any run:  overview, learning, diversity, migration, ancestry
+    for queens:         board, attacks, heatmap
+    for a magic square: square
+    for a tour or path: tour
+    """
+    from gaisland.analysis.plots import save_plot
+
+    click.echo(f"Wrote {save_plot(folder, kind.lower(), out, epoch=epoch)}")
+
+
+@main.command()
+@click.argument("folder", metavar="RUN", type=PATH)
+@click.option("-o", "--out", type=PATH, required=True, metavar="FILE", help="An .html file.")
+def report(folder: Path, out: Path) -> None:
+    """Write a run's result, findings, plots and config as one self-contained page.
+
+    It replaces an earlier report, but no other file.
+    """
+    from gaisland.analysis.report import report
+
+    click.echo(f"Wrote {report(folder, out)}")
+
+
+@main.command()
 @click.argument("folder", type=PATH, default="configs")
 def samples(folder: Path) -> None:
     """Copy the sample configs into a new FOLDER (default: configs)."""
