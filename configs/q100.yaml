@@ -14,6 +14,6 @@ search:
   mutation: swap
   mutation_rate: {start: 0.8, end: 0.1, over: 4000}
 migration: {topology: ring, every: 10, migrants: 2}
-restart: {after: 20}     # generations without a better best on that island
+restart: {after: 10}     # generations without a better best: impatient, so that it happens
 stop: {target: 0, generations: 5000}
 snapshots: {every: 1}

@@ -7,7 +7,7 @@ import gaisland
 
 def fitness(x):
     square = x.reshape(3, 3) + 1
-    lines = [np.trace(square), square[0, 2] + square[1, 1] + square[2, 0]]
+    lines = [square[0, 0] + square[1, 1] + square[2, 2], square[0, 2] + square[1, 1] + square[2, 0]]
     for i in range(3):
         lines += [square[i].sum(), square[:, i].sum()]
     return -np.abs(np.array(lines) - 15).sum()

@@ -16,6 +16,7 @@ _HOMES = {
     "islands.genomes": "Binary Choice Float Int Integer Mixed Permutation Real",
     "islands.improvers": "Moves swap_table",
     "islands.jit.packing": "Scratch",
+    "islands.rng": "Rng",
     "islands.problem": "Problem",
     "islands.problems.magic_square": "magic_square",
     "islands.problems.qap": "qap",

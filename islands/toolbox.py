@@ -176,14 +176,15 @@ def _traceback(error: BaseException) -> str:
 
 
 def _first_reason(error: Exception) -> str:
+    """Return the gist of one of Numba's long messages, and the user's line if it names one."""
     text = re.sub(r"\x1b\[\d*m", "", str(error))
-    lines = text.replace(
-        "Use of unsupported opcode", "Numba does not support its syntax"
-    ).splitlines()
-    useful = [line.strip() for line in lines if line.strip() and not line.startswith("Failed in")]
-    if useful and useful[0].startswith("No implementation") and len(useful) > 1:
-        return f"Numba has no {useful[1].lstrip('> ')}"[:200]
-    return useful[0][:200] if useful else type(error).__name__
+    text = re.sub(r"(?s).*?call_apart.*?specific error:\s*\w+: ", "", text, count=1)
+    text = text.replace("Use of unsupported opcode", "Numba does not support its syntax")
+    text = re.sub(r"No implementation of .*\s*>>> ", "Numba has no ", text)
+    lines = [line.strip() for line in text.splitlines() if not line.startswith("Failed in")]
+    place = re.search(r'File "(?:[^"]*[/\\])?([^"]*)", line (\d+)', text)
+    gist = next(filter(None, lines), type(error).__name__)[:200]
+    return f"{gist} ({place[1]}, line {place[2]})" if place else gist
 
 
 def _editing(edit: Function) -> Function:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from types import FunctionType
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from islands import user_code
 from islands.errors import InputError
 from islands.jit import Hook, call, kernel
 from islands.jit.packing import with_scratch
-from islands.jit.source import is_built_in
+from islands.jit.source import is_built_in, plain
+from islands.jit.translate import Translator
 from islands.population import COST, VIOLATION, Score
 from islands.problem import ROLES, Problem
 from islands.toolbox import Toolbox
@@ -81,13 +83,17 @@ def disagreement(problem: Problem, genes: np.ndarray, score: Score) -> str | Non
         agree = math.isnan(found) or math.isnan(score[VIOLATION])
         return None if agree else f"it gave {found} compiled, but NaN in plain Python"
     violation = min(max(violation, 0.0), np.finfo(float).max)
-    for name, ours, plain in (
+    for name, ours, theirs in (
         ("fitness", found, fitness),
         ("violation", score[VIOLATION], violation),
     ):
-        whole = float(ours).is_integer() and float(plain).is_integer() and abs(plain) < 2**53
-        if not (ours == plain if whole else math.isclose(ours, plain, rel_tol=1e-6, abs_tol=1e-7)):
-            return f"the {name} was {ours} compiled, but {plain} in plain Python"
+        if name == "violation" and problem.check and ours > 0 and theirs > 0:
+            continue  # an independent check may measure it in its own way
+        whole = float(ours).is_integer() and float(theirs).is_integer() and abs(theirs) < 2**53
+        if not (
+            ours == theirs if whole else math.isclose(ours, theirs, rel_tol=1e-6, abs_tol=1e-7)
+        ):
+            return f"the {name} was {ours} compiled, but {theirs} in plain Python"
     return None
 
 
@@ -100,6 +106,9 @@ def _plainly(problem: Problem, genes: np.ndarray) -> tuple[float, float]:
         function, extra = getattr(problem, role), () if problem.data is None else (problem.data,)
         if function is None:
             return 0.0
+        if isinstance(plain(function), FunctionType):
+            # Also undo the user's own jitting, which keeps the globals of its first call.
+            function = Translator(lambda same: same, {})(plain(function))
         wrapped, data = user_code.interpreted(role, function, extra, problem)
         return float(wrapped(genes, with_scratch(data)))
 

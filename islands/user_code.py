@@ -7,7 +7,7 @@ import numpy as np
 
 from islands.errors import InputError
 from islands.genomes import Genome, Mixed
-from islands.jit import Function, frozen
+from islands.jit import Apart, Function, frozen
 from islands.jit.packing import Scratch, map_leaves
 from islands.jit.source import plain
 from islands.operators import Operator
@@ -23,7 +23,7 @@ def compilable(role: str, function: Function, extra: tuple[Any, ...], genome: Ge
     function, extra = plain(function), _typed(extra)
     if not hasattr(function, "__code__") or hasattr(function, "__self__"):
         raise TypeError(f"it is a {type(function).__name__}, not a plain function")
-    present, shown = genome.presenter()
+    function, (present, shown) = Apart(function), genome.presenter()
     if role in MEASURES:
 
         def measure(x: np.ndarray, data: Any) -> float:

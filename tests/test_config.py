@@ -71,7 +71,8 @@ def test_a_mistake_gets_one_line_with_file_key_and_fix(tmp_path, text, complaint
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_config_as_windows_saves_it_and_people_type_it(tmp_path, encoding):
-    text = "# Größe\r\n\r\nProblem:\r\n  Type: Magic Square\r\n  size: 3\r\nstop: {evaluations: 1e9}\r\nrestart:\r\n"
+    text = "# Größe\r\n\r\nProblem:\r\n  Type: Magic Square\r\n  size: 3\r\n"
+    text += "stop: {evaluations: 1e9}\r\nrestart:\r\n"
     (file := tmp_path / "mine.yaml").write_bytes(text.encode(encoding))
     assert gaisland.solve(file).solved
 

@@ -68,7 +68,8 @@ def test_restarts_are_staggered_recorded_and_sheltered(tmp_path):
     assert restarts.groupby("epoch").size().max() <= 2
     assert result.best <= restarts.best.min()
     for epoch, island, best in restarts[["epoch", "island", "best"]].itertuples(index=False):
-        assert best == history.best[epoch - 1, island] < history.best[epoch, island]
+        assert best == history.best[epoch - 1, island]
+        assert history["mean"][epoch, island] > history["mean"][epoch - 1, island]
         arrivals = migrations[
             (migrations.target == island) & migrations.epoch.between(epoch, epoch + 2)
         ]

@@ -72,6 +72,7 @@ def test_what_cannot_compile_says_why_once_or_refuses_if_forced(caplog):
 
     assert solve(Problem(Binary(5), fitness), **SHORT).best == 2
     assert caplog.text.count("plain Python") == 1
+    assert "call_apart" not in caplog.text
     with pytest.raises(InputError, match="cannot be compiled"):
         solve(Problem(Binary(5), fitness, compile=True))
 
@@ -91,7 +92,7 @@ def test_a_disagreement_only_at_the_best_is_caught():
     def fitness(x):
         return math.log(x.sum())  # -inf compiled, an error uncompiled
 
-    with pytest.raises(gaisland.RunError, match="math domain error|positive"):
+    with pytest.raises(gaisland.RunError, match=r"math domain error|positive"):
         solve(Problem(Binary(30), fitness), seed=1)
 
 
@@ -148,13 +149,13 @@ def test_nan_is_counted_and_never_wins_or_migrates(compile, tmp_path):
 
 def test_calls_equal_evaluations_and_the_budget_holds(tmp_path):
     calls = []
-    problem = Problem(Binary(12), lambda x: calls.append(x) or x.sum())
+    problem = Problem(Binary(60), lambda x: calls.append(x) or x.sum())
     result = solve(
         problem, stop={"evaluations": 200}, seed=1, out=tmp_path / "r", executor="threads"
     )
     assert len(calls) == result.evaluations == 200
     assert result.generations >= 4  # the default population leaves room to evolve
-    assert len({x.tobytes() for x in calls}) > 150
+    assert len({x.tobytes() for x in calls}) > 190
 
 
 def test_a_quick_uncompiled_job_does_not_start_ray():
@@ -263,7 +264,8 @@ def test_mixed_parameters_arrive_and_return_by_name(compile, tmp_path):
     problem = Problem(genome, fitness, compile=compile)
     result = solve(problem, seed=1, stop={"target": 0.01}, out=tmp_path / "r", executor="threads")
     wanted = {"rate": 1e-3, "kernel": "räumlich", "depth": 7, "share": 0.25, "width": 64}
-    assert result.solution == pytest.approx(wanted, rel=0.05)
+    numbers = {name: pytest.approx(wanted[name], rel=0.05) for name in ("rate", "share")}
+    assert result.solution == wanted | numbers
     assert type(result.solution["depth"]) is int
     assert gaisland.load(tmp_path / "r").result["solution"] == result.solution
     assert solve(problem, initial=tmp_path / "r", stop={"generations": 0}).best == result.best

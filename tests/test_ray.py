@@ -156,7 +156,7 @@ def test_a_slow_fitness_moves_to_ray_in_generation_0_and_an_error_ends_every_pro
             print(os.getpid(), file=file)
         return x.sum() / (len(log.read_text().split()) < 40 or {}["too many"])
 
-    with pytest.raises(gaisland.FitnessError, match="(?s)too many.*KeyError") as caught:
+    with pytest.raises(gaisland.FitnessError, match=r"(?s)too many.*KeyError") as caught:
         solve(Problem(Binary(30), fitness), workers=2, stop={"evaluations": 5000})
     workers = set(map(int, log.read_text().split())) - {os.getpid()}
     assert (len(workers), caught.value.result.generations) == (2, 0)
@@ -168,7 +168,8 @@ def test_a_script_with_no_main_guard_and_a_sibling_module_runs_twice(tmp_path):
     (tmp_path / "script.py").write_text(
         "import gaisland, prices\n"
         "prices.TAX = 3\n"
-        "problem = gaisland.Problem(gaisland.Binary(4), lambda x: print('hello') or prices.price(x), maximize=True)\n"
+        "fitness = lambda x: print('hello') or prices.price(x)\n"
+        "problem = gaisland.Problem(gaisland.Binary(4), fitness, maximize=True)\n"
         "for _ in range(2):\n"
         "    print(gaisland.solve(problem, executor='ray', seed=1, stop={'target': 12}).best)\n"
     )

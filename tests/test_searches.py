@@ -1,5 +1,6 @@
 """What every search promises, and the settings of the GA."""
 
+import itertools
 import random
 
 import numpy as np
@@ -107,9 +108,7 @@ def test_elites_are_kept_unchanged(tmp_path, survival):
     run, generations = one_island(
         tmp_path, 2 if survival == "best" else 20, survival=survival, tournament=1, elites=3
     )
-    assert all(
-        set(old[:3]) <= set(new) for old, new in zip(generations, generations[1:], strict=False)
-    )
+    assert all(set(old[:3]) <= set(new) for old, new in itertools.pairwise(generations))
     assert run.history.best.is_monotonic_increasing
 
 

@@ -11,7 +11,7 @@ from gaisland.config.messages import one_of, prefixed, validated
 from islands.errors import InputError
 from islands.island import Blueprint
 from islands.problem import Problem
-from islands.searches import SEARCHES, search_named
+from islands.searches import SEARCHES, search_named, sizing
 from islands.searches.base import Effort, SearchSettings
 from islands.settings import Count, layered
 from migration.executors.placement import Hosting
@@ -69,6 +69,8 @@ def resolve(given: dict[str, Any], problem: Problem, cpus: int, compiled: bool) 
     defaults = layered(
         search_named(kind).defaults(problem, effort), {"stop": {"target": problem.target}}, own
     )
+    if chosen.stop.solutions > 1:
+        defaults = layered(defaults, sizing.for_collecting(defaults))
     if any(getattr(chosen.stop, budget) is not None for budget in BUDGETS):
         defaults["stop"] = defaults["stop"] | {"stall": None}
     drawn = {"islands": islands, "seed": secrets.randbelow(10**9), "compile": problem.compile}

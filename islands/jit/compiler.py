@@ -17,7 +17,11 @@ from islands.jit import Function, cache, intrinsics
 from islands.jit.source import is_built_in, package_of
 from islands.jit.translate import Translator, unique_name
 
-_INTRINSICS = {jit.call: intrinsics.call, jit.frozen: intrinsics.frozen}
+_INTRINSICS = {
+    jit.call: intrinsics.call,
+    jit.frozen: intrinsics.frozen,
+    jit.Apart: intrinsics.by_address,
+}
 _INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 

@@ -12,18 +12,9 @@ STEP = types.none(types.int64, types.int64, types.int64, types.int64)
 
 @intrinsic
 def call(typing: Any, hook: Any, a: Any, b: Any, c: Any) -> Any:
-    """Call a hook by Numba's own convention, under which exceptions reach Python."""
-
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        convention = context.call_conv
         address, arguments = cgutils.unpack_tuple(builder, values[0])
-        kind = convention.get_function_type(STEP.return_type, STEP.args)
-        step = builder.inttoptr(address, kind.as_pointer())
-        status, _ = convention.call_function(
-            builder, step, STEP.return_type, STEP.args, [*values[1:], arguments]
-        )
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
+        _call_at(context, builder, address, STEP, [*values[1:], arguments])
         return context.get_dummy_value()
 
     return types.none(hook, types.int64, types.int64, types.int64), generate
@@ -37,6 +28,38 @@ def frozen(typing: Any, array: Any) -> Any:
         return values[0]
 
     return array.copy(readonly=True)(array), generate
+
+
+def by_address(dispatcher: Any) -> Any:
+    """Return a function that calls the dispatcher's own machine code."""
+
+    @intrinsic
+    def call_apart(typing: Any, *kinds: Any) -> Any:
+        kinds = tuple(map(types.unliteral, kinds))
+        dispatcher.compile(kinds)
+        code = dispatcher.overloads[kinds]
+        address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            where, arguments = (
+                context.get_constant(types.int64, address),
+                cgutils.unpack_tuple(builder, values[0]),
+            )
+            return _call_at(context, builder, where, code.signature, arguments)
+
+        return code.signature.return_type(types.StarArgTuple.from_types(kinds)), generate
+
+    return call_apart
+
+
+def _call_at(context: Any, builder: Any, address: Any, signature: Any, arguments: Any) -> Any:
+    """Call by Numba's own convention, under which exceptions reach Python."""
+    convention, shape = context.call_conv, (signature.return_type, signature.args)
+    function = builder.inttoptr(address, convention.get_function_type(*shape).as_pointer())
+    status, result = convention.call_function(builder, function, *shape, arguments)
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)
+    return result
 
 
 def unpacker(kind: Any) -> Any:

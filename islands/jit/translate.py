@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
-from islands.jit import Function
+from islands.jit import Apart, Function
 from islands.jit.source import closure_of, globals_of, is_local, names_in, package_of, plain
 
 
@@ -17,7 +17,7 @@ class Translator:
     """
 
     def __init__(self, jit: Callable[[Function], Any], replacements: dict[Any, Any]) -> None:
-        self._jit = jit
+        self._jit, self._apart = jit, replacements.get(Apart, lambda compiled: compiled)
         self._done = dict(replacements)
 
     def __call__(self, function: FunctionType) -> Any:
@@ -43,7 +43,7 @@ class Translator:
         if not (ours or is_local(inner) or inner is not value):
             return value  # a library's: Numba knows it or refuses it
         if isinstance(inner, FunctionType):
-            return self(inner)
+            return self._apart(self(inner)) if isinstance(value, Apart) else self(inner)
         module = ModuleType(inner.__name__)
         for name in names_in(user):
             if name in vars(inner):

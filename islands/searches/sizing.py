@@ -49,3 +49,12 @@ def for_puzzle(effort: Effort) -> dict[str, Any]:
     """
     search = {"crossover": "none", "mutation": "swap", "mutation_rate": 1.0, "elites": 1}
     return {"population": effort.population or 2, "search": search}
+
+
+def for_collecting(defaults: dict[str, Any]) -> dict[str, Any]:
+    """New solutions come from restarts, so keep epochs short and wait longer for the next."""
+    every, after = defaults["migration"]["every"], defaults["restart"]["after"]
+    if isinstance(every, dict) and after:
+        every = every | {"end": max(every["start"], min(every["end"], after // 10))}
+    stall = defaults["stop"].get("stall")
+    return {"migration": {"every": every}, "stop": {"stall": stall and 20 * stall}}
