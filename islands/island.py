@@ -83,6 +83,7 @@ class Report(NamedTuple):
     accepted: np.ndarray  # of this epoch's immigrants
     found: Individuals | None  # this epoch's individuals that met the target
     members: Individuals | None
+    spent: bool = False
 
     def reached(self, generation: int) -> bool:
         return self.seeded and self.generation >= generation
@@ -150,6 +151,7 @@ class Island:
             nans=tally[NANS],
             improved=tally[IMPROVED],
             converged=search.converged(),
+            spent=search.spent(),
             best=tuple(scores[members[0]].tolist()) if alive else WORST,
             mean=loop.mean_cost(scores, members),
             diversity=search.diversity(members) if alive else math.nan,

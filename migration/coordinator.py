@@ -221,6 +221,8 @@ class Coordinator:
 
     def _choose_restarts(self, reports: list[Report]) -> dict[int, Score]:
         """Restart stalled islands, worst first, while at least half stay established."""
+        if all(report.spent for report in reports):  # a search in rounds begins its next
+            return {i: report.record_score for i, report in enumerate(reports)}
         after = self.policy.restart.after
         stalled = [i for i, r in enumerate(reports) if after and r.generation - r.improved >= after]
         if not stalled:

@@ -59,19 +59,20 @@ def resolve(given: dict[str, Any], problem: Problem, cpus: int, compiled: bool) 
     if chosen.use_gpu:
         search = {"type": "ga", "local_search": False} | search
     islands = (given.get("islands") and chosen.islands) or max(cpus, LEAST_DEFAULT_ISLANDS)
+    budgeted = any(getattr(chosen.stop, budget) is not None for budget in BUDGETS)
     effort = Effort(islands, compiled, chosen.stop.evaluations, chosen.population, search)
     own = problem.defaults(effort) if callable(problem.defaults) else problem.defaults
     usual = own.get("search", {}).get("type", problem.genome.default_search)
     kind = one_of("search.type", search.get("type", _implied(search, problem) or usual), SEARCHES)
     own = own if kind == usual else {}  # they were chosen for another search
     population = chosen.population or own.get("population")
-    effort = Effort(islands, compiled, effort.evaluations, population, search)
+    effort = Effort(islands, compiled, effort.evaluations, population, search, budgeted)
     defaults = layered(
         search_named(kind).defaults(problem, effort), {"stop": {"target": problem.target}}, own
     )
     if chosen.stop.solutions > 1:
         defaults = layered(defaults, sizing.for_collecting(defaults))
-    if any(getattr(chosen.stop, budget) is not None for budget in BUDGETS):
+    if budgeted:
         defaults["stop"] = defaults["stop"] | {"stall": None}
     drawn = {"islands": islands, "seed": secrets.randbelow(10**9), "compile": problem.compile}
     config = validated(Config, layered(drawn, defaults, given, {"search": search | {"type": kind}}))

@@ -53,6 +53,7 @@ class Effort:
     evaluations: int | None  # the run's budget
     population: int | None  # if the user chose it
     search: dict[str, Any]  # the keys that the user chose
+    budgeted: bool = False  # whether the user said how long to search
 
     @property
     def improving(self) -> bool:
@@ -129,6 +130,10 @@ class Search(ABC):
         self.advance(0, 0, np.nan)
         self.admit(self.emigrants(0))
         self.diversity(self.population.order[:1])
+
+    def spent(self) -> bool:
+        """Whether it is ready for a new round. All islands restart when this holds on each."""
+        return False
 
     def take(self, slots: np.ndarray | list[int]) -> Individuals:
         return self._slots.take(slots)
