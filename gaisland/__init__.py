@@ -21,6 +21,7 @@ _HOMES = {
     "islands.problems.magic_square": "magic_square",
     "islands.problems.qap": "qap",
     "islands.problems.queens": "queens",
+    "islands.problems.tsp": "tsp",
     "islands.problems.weighted_queens": "weighted_queens",
 }
 _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names.split()}

@@ -1,0 +1,1 @@
+"""Compiled moves on tours. `islands.searches.eax` combines them into a search."""

@@ -1,0 +1,280 @@
+"""Edge assembly crossover with edge-entropy survival (Nagata and Kobayashi, 2013).
+
+The edges in which tours A and B differ fall into AB-cycles, which alternate between the two. A
+child is A with one cycle's A-edges swapped for its B-edges, and the rings that this leaves joined
+up. Of each brood, the child that saves the most length for the diversity it costs replaces A.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from islands.jit import inline
+from islands.rng import Rng, below
+from islands.tours.graph import Graph, cost
+from islands.tours.splice import (
+    Splice,
+    Tour,
+    beside,
+    commit,
+    discard,
+    join,
+    span,
+    trace_rings,
+    wrap,
+)
+
+SLOTS = 32  # counters per node. Two edges that share one only blur the entropy a little
+REACH = 200  # rings are joined within this many places of a cut
+
+#: How many members have each edge, and what an edge adds to the entropy by that count.
+Variety = tuple[np.ndarray, np.ndarray]
+
+
+class Cycles(NamedTuple):
+    """Scratch space for a mating."""
+
+    unused: np.ndarray  # (nodes, parent, 2): the far nodes of edges that are in no cycle yet
+    degree: np.ndarray  # (nodes, parent): how many of those there are
+    starts: np.ndarray
+    path: np.ndarray
+    seen: np.ndarray  # (nodes, parent): the index in `path` that leaves by that parent, or -1
+    nodes: np.ndarray  # cycle after cycle, each beginning with an edge of A
+    bounds: np.ndarray
+    gain: np.ndarray
+    ends: np.ndarray
+    chosen: np.ndarray  # the pairs of ends that the best child joins
+
+
+def new_cycles(n: int) -> Cycles:
+    return Cycles(
+        unused=np.zeros((n, 2, 2), np.uint32),
+        degree=np.zeros((n, 2), np.uint8),
+        starts=np.zeros(n, np.uint32),
+        path=np.zeros(2 * n + 1, np.uint32),
+        seen=np.full((n, 2), -1, np.int32),
+        nodes=np.zeros(2 * n, np.uint32),
+        bounds=np.zeros(n + 1, np.int64),
+        gain=np.zeros(n, np.int64),
+        ends=np.zeros(2 * n, np.int64),
+        chosen=np.zeros((2 * n, 2), np.int64),
+    )
+
+
+@inline
+def _slot(a: int, b: int) -> np.uint64:
+    """Where the population's count of an edge is kept."""
+    low, high = np.int64(min(a, b)), np.int64(max(a, b))
+    return np.uint64(low * SLOTS + (high & (SLOTS - 1)))
+
+
+def count_edges(order: np.ndarray, counts: np.ndarray, change: int) -> None:
+    """Add a tour to the edge counts, or with -1 take it out."""
+    a = order[-1]
+    for b in order:
+        counts[_slot(a, b)] += change
+        a = b
+
+
+def _note_edges(order: np.ndarray, rival: np.ndarray, cycles: Cycles, parent: int) -> int:
+    """Note the edges of `order` that the tour with the places `rival` lacks. Return how many."""
+    n, count, starts = len(order), 0, cycles.starts
+    before = np.int64(rival[order[n - 1]])
+    for p in range(n):
+        here = np.int64(rival[order[np.uint64(p)]])
+        starts[np.uint64(count)] = p
+        apart = abs(here - before)
+        count += (apart != 1) & (apart != n - 1)
+        before = here
+    for i in range(count):
+        a, b = order[starts[i]], order[np.int64(starts[i]) - 1]
+        cycles.unused[a, parent, cycles.degree[a, parent]] = b
+        cycles.unused[b, parent, cycles.degree[b, parent]] = a
+        cycles.degree[a, parent] += 1
+        cycles.degree[b, parent] += 1
+        starts[i] = a
+    return count
+
+
+def _trace_cycles(cycles: Cycles, edges: int, rng: Rng) -> int:
+    """Split the noted edges into AB-cycles by random alternating walks. Return how many."""
+    unused, degree, path, seen = cycles.unused, cycles.degree, cycles.path, cycles.seen
+    count, filled, offset = 0, 0, below(rng, edges)
+    for i in range(edges):
+        a, top = cycles.starts[wrap(i + offset, edges)], 0
+        while top or degree[a, 0]:
+            parent = top & 1
+            path[top], seen[a, parent] = a, top
+            pick = below(rng, 2) if degree[a, parent] == 2 else 0
+            b = unused[a, parent, pick]
+            unused[a, parent, 0] = unused[a, parent, 1 - pick]
+            if unused[b, parent, 0] == a:
+                unused[b, parent, 0] = unused[b, parent, 1]
+            degree[a, parent] -= 1
+            degree[b, parent] -= 1
+            a, top = b, top + 1
+            first = seen[a, top & 1]
+            if first >= 0:
+                path[top] = a
+                for j in range(first, top):
+                    seen[path[j], j & 1] = -1
+                    cycles.nodes[filled] = path[j + (first & 1)]
+                    filled += 1
+                count += 1
+                cycles.bounds[count] = filled
+                top = first
+    return count
+
+
+def _price_cycles(graph: Graph, cycles: Cycles, count: int) -> None:
+    nodes = cycles.nodes
+    for c in range(count):
+        gain, before = 0, nodes[cycles.bounds[c + 1] - 1]
+        for i in range(cycles.bounds[c], cycles.bounds[c + 1], 2):
+            gain += cost(graph, nodes[i], nodes[i + 1]) - cost(graph, before, nodes[i])
+            before = nodes[i + 1]
+        cycles.gain[c] = gain
+
+
+def _find_ends(tour: Tour, cycles: Cycles, c: int, splice: Splice) -> bool:
+    """Fill in `ends` for cycle c. Return whether the child still has all its edges of A."""
+    (order, place), first, nodes = tour, cycles.bounds[c], cycles.nodes
+    for i in range(cycles.bounds[c + 1] - first):
+        end, other = 2 * place[nodes[first + i]], nodes[first + (i ^ 1)]
+        end += beside(order, end) != other
+        if beside(order, end) != other or splice.is_cut[wrap((end - 1) >> 1, len(order))]:
+            return False
+        cycles.ends[i] = end
+    return True
+
+
+@inline
+def _ring_at(splice: Splice, p: int) -> int:
+    low, size = 0, splice.length[0]
+    while size > 1:
+        half = size >> 1
+        low = low + half if splice.cuts[np.uint64(low + half - 1)] < p else low
+        size -= half
+    return splice.ring[0 if splice.cuts[low] < p else low]
+
+
+def _cheapest_cycle(
+    tour: Tour, cycles: Cycles, count: int, splice: Splice, ring: int, limit: int
+) -> tuple[int, int]:
+    """Return the cycle that leads out of a ring at the least cost under `limit`, and that cost."""
+    best = -1
+    for c in range(count):
+        if -cycles.gain[c] < limit:
+            first, last, inside = cycles.bounds[c], cycles.bounds[c + 1], 0
+            for i in range(first, last, 2):
+                inside += 2 * (_ring_at(splice, tour.place[cycles.nodes[i]]) == ring)
+            if 0 < inside < last - first and _find_ends(tour, cycles, c, splice):
+                best, limit = c, -cycles.gain[c]
+    return best, limit
+
+
+def _join_ring(graph: Graph, tour: Tour, splice: Splice, ring: int, limit: int) -> int:
+    """Join a ring to another by the cheapest 2-exchange, if under `limit`. Return the lesser."""
+    (order, place), mate, near = tour, splice.mate, graph.near
+    n, best, best_a, best_c = len(order), limit, -1, -1
+    for s in range(splice.length[0]):
+        if splice.ring[s] != ring:
+            continue
+        first, size = span(splice, s)
+        for i in range(min(size, 2 * REACH)):
+            p = wrap(first + (i if i < REACH else size + REACH - 1 - i), n)
+            a = order[np.uint32(p)]
+            for k in range(near.shape[1]):
+                c = near[a, k]
+                q = place[c]
+                if wrap(q - first, n) < size or _ring_at(splice, q) == ring:
+                    continue
+                for end_a in range(2 * p, 2 * p + 2):
+                    b = order[mate[end_a] >> 1]
+                    opened = graph.near_cost[a, k] - cost(graph, a, b)
+                    if 2 * opened >= best:  # then the other half is the cheaper: b will find it
+                        continue
+                    for end_c in range(2 * q, 2 * q + 2):
+                        d = order[mate[end_c] >> 1]
+                        total = opened + cost(graph, b, d) - cost(graph, c, d)
+                        if total < best:
+                            best, best_a, best_c = total, end_a, end_c
+    if best < limit:
+        end_b, end_d = np.int64(mate[best_a]), np.int64(mate[best_c])
+        join(splice, best_a, best_c)
+        join(splice, end_b, end_d)
+    return best
+
+
+def _recount(order: np.ndarray, splice: Splice, variety: Variety, apply: bool) -> float:
+    """Return the entropy that the pending change loses. If `apply`, change the counts too."""
+    (counts, entropies), loss = variety, 0.0
+    for p in splice.cuts[: splice.length[0]]:
+        left, right = 2 * p + 1, 2 * wrap(p + 1, len(order))
+        mates = np.int64(splice.mate[left]), np.int64(splice.mate[right])
+        for e, f, change in ((left, right, -1), (left, mates[0], 1), (right, mates[1], 1)):
+            if change < 0 or e < f:
+                slot = _slot(order[e >> 1], order[f >> 1])
+                count = min(counts[slot], len(entropies) - 2)
+                loss += entropies[count] - entropies[max(0, count + change)]
+                counts[slot] += change * apply
+    return loss
+
+
+def mate(
+    graph: Graph,
+    tour: Tour,
+    donor: Tour,
+    cycles: Cycles,
+    splice: Splice,
+    variety: Variety,
+    rng: Rng,
+    brood: int,
+    block: int,
+    member: bool,
+) -> bool:
+    """Give a tour edges of the donor, by one child of each brood. Return whether it changed.
+
+    A tour that is no member of the population takes the shortest child.
+    """
+    n, edges, changed = len(tour.order), 0, False
+    for parent in range(1, -1, -1):
+        own, rival = (donor, tour) if parent else (tour, donor)
+        edges = _note_edges(own.order, rival.place, cycles, parent)
+    count = _trace_cycles(cycles, edges, rng)
+    _price_cycles(graph, cycles, count)
+    broods = (count + brood - 1) // brood
+    for b in range(broods):
+        best_score, joins = 0.0, 0
+        for c in range(b * count // broods, (b + 1) * count // broods):
+            gain, adding = cycles.gain[c], c
+            while gain > 0:
+                if adding >= 0:
+                    if not _find_ends(tour, cycles, adding, splice):
+                        gain = 0
+                        break
+                    size = cycles.bounds[adding + 1] - cycles.bounds[adding]
+                    for i in range(0, size, 2):
+                        join(splice, cycles.ends[i], cycles.ends[i - 1 if i else size - 1])
+                rings, ring = trace_rings(splice)
+                if rings == 1:
+                    break
+                offered = count if count <= block else 0
+                adding, limit = _cheapest_cycle(tour, cycles, offered, splice, ring, gain)
+                price = _join_ring(graph, tour, splice, ring, limit)
+                gain, adding = gain - price, adding if price == limit else -1
+            if gain > 0:
+                loss = _recount(tour.order, splice, variety, False) if member else 1.0
+                if gain / max(loss, 1e-9) > best_score:
+                    best_score, joins = gain / max(loss, 1e-9), 2 * splice.length[0]
+                    for i in range(joins):
+                        end = wrap(2 * splice.cuts[i >> 1] + 1 + (i & 1), 2 * n)
+                        cycles.chosen[i, 0], cycles.chosen[i, 1] = end, splice.mate[end]
+            discard(splice)
+        if joins:
+            for i in range(joins):
+                join(splice, cycles.chosen[i, 0], cycles.chosen[i, 1])
+            _recount(tour.order, splice, variety, member)
+            commit(splice, tour)
+            changed = True
+    return changed
