@@ -17,6 +17,7 @@ PROBLEMS = {
     "magic_square": "gaisland.formats.assignments:read_magic_square",
     "weighted_queens": "gaisland.formats.assignments:read_weighted_queens",
     "qap": "gaisland.formats.assignments:read_qap",
+    "trap": "islands.problems.trap:trap",
     "tsp": "gaisland.formats.tours:read_tsp",
     "python": "gaisland.formats.python_file:read_problem",
 }

@@ -156,6 +156,10 @@ def test_islands_can_run_different_local_searches():
     assert annealed.best == 0
 
 
+def test_traps_are_solved():
+    assert solve({"problem": {"type": "trap", "size": 40}}).solution.all()
+
+
 def test_the_example_finds_a_timetable():
     example = runpy.run_path(str(ROOT / "examples/own_moves.py"))
     slots = solve(example["problem"], compile=True, stop={"generations": 50}).solution

@@ -65,12 +65,14 @@ def qap(flow: ArrayLike, distance: ArrayLike) -> Problem:
 def _defaults(size: int, effort: Effort) -> dict[str, Any]:
     if not effort.improving:
         return {"search": {"crossover": "cycle", "mutation": "swap"}}
-    search = {"crossover": "uniform", "mutation": "swap", "mutation_rate": 0.1}
+    search = {"crossover": "uniform", "mutation": "swap", "mutation_rate": 1.0}
     return {
-        "population": 16,
-        "search": search | {"tournament": 1, "crowding": 0.3},
-        "migration": {"every": 2},
-        "restart": {"after": 15},
+        # Small islands that trade often do as well as large ones, and finish a generation sooner.
+        "population": 6,
+        "search": search | {"tournament": 1, "crowding": 0.35, "elites": 1},
+        "migration": {"every": 3},
+        "restart": {"after": 15, "shelter": 3},
+        "stop": {"stall": max(50, min(20 * size, 20_000_000 // size**2))},
     }
 
 
@@ -153,7 +155,7 @@ def delta(x: np.ndarray, move: tuple[Any, Any], layout: Layout) -> Any:
     return placing.dtype.type(alone + layout.both_flows[i, j] * layout.both_distances[here, there])
 
 
-def start(x: np.ndarray, layout: Layout) -> None:
+def start(x: np.ndarray, layout: Layout) -> Any:
     size, placing = len(x), layout.placing
     fill(placing, 0)
     for i in range(size):
@@ -172,6 +174,7 @@ def start(x: np.ndarray, layout: Layout) -> None:
     for k in range(size // 2):
         for i in range(size):
             layout.deltas[k, i] = delta(x, (i, partners(i, k, size)[1]), layout)
+    return total_cost(x, layout)
 
 
 @inline

@@ -106,7 +106,7 @@ class Genetic(Breeding):
             search["local_search"] = problem.local_search.settings(problem, chosen)
         memetic = {
             "search": search | {"survival": "crowding"},
-            "migration": {"every": {"start": 1, "end": 10}},
+            "migration": {"every": {"start": 1, "end": 4}},
         }
         return layered(sizing.pacing(problem, effort, population, 30), memetic)
 
