@@ -12,6 +12,7 @@ FilePath = str | PathLike[str]
 
 MAX_CHARACTERS = 128_000_000
 MAX_POINTS = 1_000_000
+MAX_LINES = 1_100_000
 LARGEST_NUMBER = 1e15  # whole numbers up to here are exact in a float
 BOM = "\ufeff"
 
@@ -28,8 +29,8 @@ class Text:
 
     def lines(self) -> list[str]:
         """The lines, each with its own ending."""
-        if self.content.count("\n") + self.content.count("\r") > 8 * MAX_POINTS:
-            raise self.error(f"has too many lines; the limit is {4 * MAX_POINTS:,}")
+        if self.line_at(len(self.content)) > MAX_LINES:
+            raise self.error(f"has too many lines; the limit is {MAX_LINES:,}")
         return _LINE.findall(self.content)
 
     def encoded(self) -> bytes:

@@ -21,7 +21,9 @@ ENDS = {"M2", "M30"}
 _OTHERS = {"G4", "G7", "G40", "G41", "G42", "G90", "G91", "G93", "M71", "M72"}
 _KNOWN = DRILL_MODES | TRAVEL_MODES | CUT_MODES | SLOTS | PLUNGES | LIFTS | STOPS | ENDS | _OTHERS
 
-_WORD = re.compile(r"([A-Z])\s*+([-+]?(?:\d{1,12}+(?:\.\d{0,20}+)?|\.\d{1,20}+))\s*+", re.ASCII)
+_NUMBER = r"([-+]?(?:[0-9]{1,12}+(?:\.[0-9]{0,20}+)?|\.[0-9]{1,20}+))"
+_HOLE = re.compile(rf"X{_NUMBER}Y{_NUMBER}\r?\n")
+_WORD = re.compile(rf"([A-Z])\s*+{_NUMBER}\s*+", re.ASCII)
 _WORDS = re.compile(f"(?:{_WORD.pattern}){{1,16}}", re.ASCII)
 _UNITS = re.compile(r"(INCH|METRIC|M7[12](?=,))((?:[ ,]++(?:[LT]Z|0{1,9}\.0{0,9}))*+),?")
 _INCREMENTAL = re.compile(r"ICI[ ,]*(ON|OFF)?")
@@ -55,6 +57,12 @@ def parse_program(text: Text) -> Program:
     program = Program()
     in_header = False
     for line, source in enumerate(text.lines(), 1):
+        if match := _HOLE.fullmatch(source):  # nearly every line, so worth a short cut
+            program.commands.append(Command(line, [("X", match[1]), ("Y", match[2])], frozenset()))
+            program.coordinates.setdefault(match[1], line)
+            program.coordinates.setdefault(match[2], line)
+            in_header = False
+            continue
         code, _, comment = source.upper().partition(";")
         code = code.strip().rstrip("\x1a")  # DOS ends a file with Ctrl-Z
         stated: dict[str, object] = {}
