@@ -15,6 +15,7 @@ from gaisland.config import model
 from gaisland.config.initial import starting_genomes
 from gaisland.config.messages import prefixed
 from gaisland.config.reading import to_yaml
+from gaisland.formats.tsplib import tour_text
 from gaisland.request import Request
 from gaisland.results import Progress, Result
 from islands import trial
@@ -171,6 +172,8 @@ class Session:
         )
         if run.writer:
             run.writer.put(files.RESULT, result.to_json().encode())
+            if self.problem.name == "tsp" and result.solution is not None:
+                run.writer.put(files.TOUR, tour_text(result.solution).encode())
         if failure:
             failure.result = result
             raise failure

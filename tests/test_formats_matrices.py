@@ -13,7 +13,7 @@ from gaisland.formats import text
 from gaisland.formats.grid import read_grid
 from gaisland.formats.points import read_points
 from gaisland.formats.qaplib import read_qaplib
-from gaisland.formats.tsplib import read_tour, read_tsplib, write_tour
+from gaisland.formats.tsplib import read_tour, read_tsplib, tour_text
 from islands.errors import InputError
 
 QAP = "2\n\n1 2\n3 4\n\n5 6\n7 8\n"
@@ -120,13 +120,10 @@ def test_bad_tsplib(saved, content, message):
         read_tsplib(saved(content))
 
 
-def test_tours_count_from_one_and_are_not_overwritten(tmp_path):
-    path = tmp_path / "best.tour"
-    write_tour(path, np.array([2, 0, 1]))
-    assert path.read_text().endswith("DIMENSION : 3\nTOUR_SECTION\n3\n1\n2\n-1\nEOF\n")
-    with pytest.raises(FileExistsError):
-        write_tour(path, [0])
-    assert read_tour(path).tolist() == [2, 0, 1]
+def test_tours_count_from_one(saved):
+    content = tour_text(np.array([2, 0, 1]))
+    assert content.endswith("DIMENSION : 3\nTOUR_SECTION\n3\n1\n2\n-1\nEOF\n")
+    assert read_tour(saved(content)).tolist() == [2, 0, 1]
 
 
 @pytest.mark.parametrize("read", READERS)

@@ -20,8 +20,8 @@ class PointList:
     rows: list[Row]
     points: np.ndarray
 
-    def reordered(self, order: Sequence[int]) -> Text:
-        """The file with row `order[k]` in place of row k. All other lines stay where they are."""
+    def reordered(self, order: Sequence[int]) -> "PointList":
+        """The file with row `order[k]` in place of row k, as read back from its new text."""
         lines = self.text.lines()
         result = lines.copy()
         for place, index in zip(self.rows, order, strict=True):
@@ -30,7 +30,10 @@ class PointList:
             _, ending = split_ending(lines[place.last_line - 1])
             spare = [""] * (place.last_line - place.line)
             result[place.line - 1 : place.last_line] = [body + ending, *spare]
-        return replace(self.text, content="".join(result))
+        moved = parse_points(replace(self.text, content="".join(result)))
+        if [row.cells for row in moved.rows] != [self.rows[index].cells for index in order]:
+            raise self.text.error("would be read differently in another order; add a header row")
+        return moved
 
 
 def read_points(path: FilePath) -> np.ndarray:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -74,13 +73,11 @@ def read_tour(path: FilePath) -> np.ndarray:
     return nodes.astype(np.int64) - 1
 
 
-def write_tour(path: FilePath, order: Iterable[int]) -> None:
-    """Save a visiting order that counts from 0 as a `.tour` file, which must not exist yet."""
+def tour_text(order: Iterable[int]) -> str:
+    """A visiting order that counts from 0, as the content of a `.tour` file."""
     nodes = [str(node + 1) for node in order]
-    name = " ".join(Path(path).name.split())
-    heading = [f"NAME : {name}", "TYPE : TOUR", f"DIMENSION : {len(nodes)}", "TOUR_SECTION"]
-    with open(path, "x", encoding="utf-8") as file:
-        file.write("\n".join([*heading, *nodes, "-1", "EOF", ""]))
+    heading = ["NAME : gaisland", "TYPE : TOUR", f"DIMENSION : {len(nodes)}", "TOUR_SECTION"]
+    return "\n".join([*heading, *nodes, "-1", "EOF", ""])
 
 
 class _File:

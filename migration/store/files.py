@@ -9,6 +9,7 @@ from typing import BinaryIO
 FORMAT = 1
 TABLES = ("history", "migrations", "restarts", "populations", "solutions")
 MANIFEST, CONFIG, RESULT, DISPLAY = "run.json", "config.yaml", "result.json", "display.npz"
+TOUR = "best.tour"  # of a tsp problem
 CHECKPOINTS, LOCK = "checkpoints", ".lock"
 
 
