@@ -57,10 +57,16 @@ executor_options = options(
     click.option("--executor", type=click.Choice(["auto", "ray", "threads"], case_sensitive=False)),
     click.option("--address", metavar="HOST:PORT", help="A Ray cluster to join."),
 )
-run_options = options(
+search_options = options(
     click.option("--seed", type=int, help="Repeats a run. Default: drawn, and recorded."),
     click.option("--islands", type=int, help="Default: one per CPU, at least 4."),
     executor_options,
+)
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print only the result, as JSON."
+)
+run_options = options(
+    search_options,
     click.option("--use-gpu", is_flag=True, default=None, help="Run whole generations on a GPU."),
     click.option(
         "--set",
@@ -69,7 +75,7 @@ run_options = options(
         metavar="KEY=VALUE",
         help="Any config key, such as stop.seconds=10.",
     ),
-    click.option("--json", "as_json", is_flag=True, help="Print only the result, as JSON."),
+    json_option,
 )
 
 
@@ -141,6 +147,34 @@ def report(folder: Path, out: Path) -> None:
     from gaisland.analysis.report import report
 
     click.echo(f"Wrote {report(folder, out)}")
+
+
+@main.command()
+@click.argument("file", type=PATH)
+@click.option("-o", "--out", type=PATH, required=True, metavar="FILE", help="The file to write.")
+@click.option("--overwrite", is_flag=True, help="Replace an existing output, but never the input.")
+@click.option("--seconds", type=float, help="Search time for all drills. Default: up to about 10.")
+@click.option(
+    "--metric",
+    type=click.Choice(["euclidean", "manhattan", "chebyshev"], case_sensitive=False),
+    default="euclidean",
+    help="Default: euclidean. Take chebyshev if the axes move at the same time.",
+)
+@click.option("--start", default="0,0", metavar="X,Y", help="Where the path begins. Default: 0,0.")
+@click.option("--zeros", metavar="LZ|TZ", help="The zeros that the file keeps, if in doubt.")
+@click.option("--digits", metavar="W.D", help="Whole and decimal digits, such as 2.4, if in doubt.")
+@search_options
+@json_option
+def drill(file: Path, out: Path, start: str, as_json: bool, **given: Any) -> None:
+    """Reorder the holes of an Excellon FILE, or the rows of a CSV point list, for less travel.
+
+    Nothing changes but the order, and the total travel never grows.
+    """
+    from gaisland.drilling import drill
+
+    result = drill(file, out, start=start.split(","), **given)
+    click.echo(result.to_json() if as_json else str(result))
+    sys.exit(INTERRUPTED if result.interrupted else 0)
 
 
 @main.command()

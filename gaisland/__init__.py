@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 _HOMES = {
     "gaisland.solving": "evolve resume solve",
     "gaisland.results": "Progress Result",
+    "gaisland.drilling": "Drilled drill",
     "gaisland.analysis.run": "Run load",
     "gaisland.analysis.comparison": "compare",
     "gaisland.analysis.summary": "findings",
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from gaisland.analysis.report import *  # noqa: F403
     from gaisland.analysis.run import *  # noqa: F403
     from gaisland.analysis.summary import *  # noqa: F403
+    from gaisland.drilling import *  # noqa: F403
     from gaisland.results import *  # noqa: F403
     from gaisland.solving import *  # noqa: F403
     from islands.genomes import *  # noqa: F403

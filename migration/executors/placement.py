@@ -66,6 +66,14 @@ class Placement:
             return self._join()
         return usable_cpus()
 
+    def keep_ray(self) -> None:
+        """If Ray is asked for, start or join it now, so that several runs can share it."""
+        if self._wants_ray:
+            from migration.executors import ray_start
+
+            cpus = self._hosting.workers or usable_cpus()
+            self._stack.enter_context(ray_start.session(self._address, cpus))
+
     def open(
         self, blueprint: Blueprint, islands: int, compiled: bool, compiler: "Compiler | None"
     ) -> None:

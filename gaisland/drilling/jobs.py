@@ -1,0 +1,71 @@
+"""Drill files and point lists, seen alike: moves to put in order, and a file to write again."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from gaisland.formats import excellon
+from gaisland.formats.excellon.numbers import ONE
+from gaisland.formats.points import PointList, parse_points
+from gaisland.formats.text import FilePath, Text, read_text
+from gaisland.formats.tsplib import is_tsplib
+
+
+@dataclass(frozen=True)
+class Job:
+    text: Text
+    starts: np.ndarray  # where each move begins
+    ends: np.ndarray  # where it ends, which differs for slots and cuts
+    runs: list[int]  # the sizes of the runs, within which moves may change places
+    drills: np.ndarray  # each move's drill
+    is_hole: np.ndarray
+    #: The job with its moves in another order, read back from its new text and checked.
+    reordered: Callable[[Sequence[int]], "Job"]
+    unit: str = "file units"
+    assumed_digits: str | None = None
+    diameters: dict[str, str] = field(default_factory=dict)
+
+
+def read_job(path: FilePath, zeros: str | None, digits: str | None) -> Job:
+    text = read_text(path)
+    suffix = Path(path).suffix.lower()
+    if suffix in (".csv", ".tsv"):
+        return _of_points(parse_points(text))
+    if suffix in (".drl", ".drd", ".xln", ".exc") or excellon.is_excellon(text):
+        return _of_board(excellon.parse_board(text, zeros, digits))
+    if is_tsplib(text):
+        raise text.error("is a TSPLIB file; run a config with problem: {type: tsp, file: ...}")
+    return _of_points(parse_points(text))
+
+
+def _of_board(board: excellon.Board) -> Job:
+    moves = board.moves
+    places = np.array([move.start + move.end for move in moves], float).reshape(-1, 4) / float(ONE)
+    return Job(
+        board.text,
+        starts=places[:, :2],
+        ends=places[:, 2:],
+        runs=[len(list(run)) for _, run in groupby(moves, lambda move: move.run)],
+        drills=np.array([move.drill for move in moves], str),
+        is_hole=np.array([move.kind == "hole" for move in moves], bool),
+        reordered=lambda order: _of_board(excellon.reordered(board, order)),
+        unit=board.numbers.unit,
+        assumed_digits=board.numbers.assumed,
+        diameters=board.diameters,
+    )
+
+
+def _of_points(table: PointList) -> Job:
+    size = len(table.points)
+    return Job(
+        table.text,
+        starts=table.points,
+        ends=table.points,
+        runs=[size],
+        drills=np.full(size, "points"),
+        is_hole=np.ones(size, bool),
+        reordered=lambda order: _of_points(table.reordered(order)),
+    )

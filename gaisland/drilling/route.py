@@ -1,0 +1,141 @@
+"""One path through a sequence of runs, where points may change places only within their run.
+
+Where a run ends decides how far the next must travel. So each run collects several paths through
+its points, and dynamic programming picks the combination that is shortest as a whole. The order
+given is always among them, so the result is never longer.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise, permutations
+from typing import NamedTuple
+
+import numpy as np
+
+NORMS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
+ENUMERATED = 7  # up to this many points, every order is tried
+SKETCHED = 300  # up to this many, a rough search is cheap enough to try with several ends
+_SAMPLE = 500  # points that stand for a larger run until it has been searched
+
+Point = tuple[float, float]
+#: Finds a short order of points, between a start and an end that may each be None.
+Search = Callable[[np.ndarray, Point | None, Point | None], np.ndarray]
+
+
+class Options(NamedTuple):
+    """Ways to get through something: where each is entered, its length, and where it is left."""
+
+    firsts: np.ndarray
+    lengths: np.ndarray
+    lasts: np.ndarray
+
+
+def distances(a: np.ndarray, b: np.ndarray, metric: str) -> np.ndarray:
+    return np.linalg.norm(a - b, NORMS[metric], axis=-1)
+
+
+def shortest_order(
+    starts: np.ndarray,
+    ends: np.ndarray,
+    sizes: list[int],
+    origin: Point,
+    metric: str,
+    sketch: Search,
+    search: Search,
+) -> np.ndarray:
+    """An order of all moves, given the sizes of their runs. Only a lone move may end elsewhere.
+
+    `sketch` is called often and should be quick; `search` is called once for each run too large
+    to enumerate, smallest first, when the ends are settled.
+    """
+    if not sizes:
+        return np.arange(0)
+    offsets = np.cumsum([0, *sizes])
+    runs = [_Run(starts[a:b], ends[a:b], metric) for a, b in pairwise(offsets)]
+    route = _Route(runs, origin, metric)
+    searched = [i for i in np.argsort(sizes, kind="stable") if sizes[i] > ENUMERATED]
+    small = [i for i in searched if sizes[i] <= SKETCHED]
+    # Freeing one end at a time lets the links between runs move; fixing both then tightens them.
+    for keep_start, keep_end in (True, False), (False, True), (True, True), (True, True):
+        for index in sorted(small, reverse=not keep_start):
+            start, end = route.neighbours(index)
+            route.offer(index, sketch, start if keep_start else None, end if keep_end else None)
+        route.choose()
+    for index in searched:
+        route.offer(index, search, *route.neighbours(index))
+    route.choose()
+    return np.concatenate(
+        [run.orders[run.chosen] + a for run, a in zip(runs, offsets[:-1], strict=True)]
+    )
+
+
+class _Run:
+    """Points to visit in any order, and the best path known between each pair of ends."""
+
+    def __init__(self, points: np.ndarray, leaves: np.ndarray, metric: str) -> None:
+        self.points, self.leaves, self.metric = points, leaves, metric
+        self.known = len(points) <= ENUMERATED
+        self.keep(_all_orders(len(points)) if self.known else np.arange(len(points))[None])
+        self.chosen = 0
+        self.first, self.last = points[0], leaves[-1]
+
+    def keep(self, orders: np.ndarray) -> None:
+        paths = self.points[orders]
+        lengths = distances(paths[:, 1:], paths[:, :-1], self.metric).sum(axis=1)
+        ranked = np.argsort(lengths, kind="stable")
+        ends = orders[ranked, 0] * len(self.points) + orders[ranked, -1]
+        kept = np.sort(ranked[np.unique(ends, return_index=True)[1]])
+        self.orders = orders[kept]
+        self.paths = Options(paths[kept, 0], lengths[kept], self.leaves[self.orders[:, -1]])
+
+    def steps(self) -> list[Options]:
+        if self.known:
+            return [self.paths]
+        # A path through many points can start and end at any of them for little more. Two free
+        # steps, joined at one point, say so without listing every pair.
+        sample = self.points[:: len(self.points) // _SAMPLE + 1]
+        free, joint = np.zeros(len(sample)), np.zeros_like(sample)
+        return [Options(sample, free, joint), Options(joint, free, sample)]
+
+
+class _Route:
+    def __init__(self, runs: list[_Run], origin: Point, metric: str) -> None:
+        self.runs, self.origin, self.metric = runs, np.array(origin), metric
+        self.tried: set[tuple[int, Search, Point | None, Point | None]] = set()
+        self.choose()
+
+    def neighbours(self, index: int) -> tuple[Point, Point | None]:
+        """Where the machine comes from, and where it must go next."""
+        x, y = self.runs[index - 1].last if index else self.origin
+        if index + 1 == len(self.runs):
+            return (x, y), None
+        return (x, y), (self.runs[index + 1].first[0], self.runs[index + 1].first[1])
+
+    def offer(self, index: int, search: Search, start: Point | None, end: Point | None) -> None:
+        if (index, search, start, end) in self.tried:
+            return
+        self.tried.add((index, search, start, end))
+        run = self.runs[index]
+        order = search(run.points, start, end)
+        run.keep(np.vstack([run.orders, order, order[::-1]]))
+        run.known, run.first, run.last = True, run.points[order[0]], run.points[order[-1]]
+
+    def choose(self) -> None:
+        """Give each run the path that makes the whole route shortest (Viterbi's algorithm)."""
+        steps = [(run, options) for run in self.runs for options in run.steps()]
+        positions, totals, links = self.origin[None], np.zeros(1), []
+        for _, options in steps:
+            arrivals = totals[:, None] + distances(positions[:, None], options.firsts, self.metric)
+            links.append(arrivals.argmin(axis=0))
+            positions, totals = options.lasts, arrivals.min(axis=0) + options.lengths
+        choice, later = int(totals.argmin()), None
+        for (run, options), link in zip(reversed(steps), reversed(links), strict=True):
+            if run is not later:
+                run.chosen, run.last = choice, options.lasts[choice]
+            run.first = options.firsts[choice]
+            choice, later = int(link[choice]), run
+
+
+@cache
+def _all_orders(size: int) -> np.ndarray:
+    return np.array(list(permutations(range(size))))

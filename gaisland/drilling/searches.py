@@ -1,0 +1,70 @@
+"""The tour searches of one file: how they share its time, and one Ray."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+
+from gaisland.drilling.route import ENUMERATED, SKETCHED, Point
+from gaisland.solving import solve
+from islands.problems.tsp import tsp
+from migration.executors.placement import Hosting, Placement
+
+_IN_PROCESS = {"executor": "threads", "address": None}
+_SKETCH = {"islands": 1, "workers": 1, "population": 4, "stop": {"generations": 4}}
+# Without `seconds`, searches that have not converged share this much work. It is work and not
+# time, so that a seed repeats. An evaluation costs more the longer the path, hence the second limit.
+_EVALUATIONS = 30_000
+_POINTS_EVALUATED = 200_000_000
+_LEAST_EVALUATIONS, _LEAST_SECONDS = 2_000, 0.01
+
+
+class Searches:
+    """Gives `route.shortest_order` its two searches. A Ray that they need is ended by `stack`."""
+
+    def __init__(
+        self,
+        sizes: list[int],
+        metric: str,
+        seconds: float | None,
+        config: dict[str, Any],
+        stack: contextlib.ExitStack,
+    ) -> None:
+        self._metric, self._seconds, self._config = metric, seconds, config
+        self._points = self._points_left = sum(size for size in sizes if size > ENUMERATED)
+        hosting = {key: value for key, value in config.items() if key in Hosting.model_fields}
+        self._placement = Placement(Hosting(**hosting), False, stack)
+        self.interrupted = False
+
+    def sketch(self, points: np.ndarray, start: Point | None, end: Point | None) -> np.ndarray:
+        return self._solve(points, start, end, _SKETCH | _IN_PROCESS)
+
+    def search(self, points: np.ndarray, start: Point | None, end: Point | None) -> np.ndarray:
+        small = len(points) <= SKETCHED
+        keys: dict[str, Any] = {"stop": self._budget(len(points))}
+        self._points_left -= len(points)
+        if small or self._seconds is None:
+            keys["search"] = {"patience": 1}
+        if small and self._points_left:  # done before an actor would have started
+            keys |= _IN_PROCESS
+        elif not self.interrupted:
+            self._placement.keep_ray()
+        return self._solve(points, start, end, keys)
+
+    def _budget(self, size: int) -> dict[str, float]:
+        if self._seconds is not None:  # what a search leaves goes to the larger ones after it
+            return {"seconds": max(self._seconds * size / self._points_left, _LEAST_SECONDS)}
+        share = min(_EVALUATIONS * size // self._points, _POINTS_EVALUATED // self._points)
+        return {"evaluations": max(share, _LEAST_EVALUATIONS)}
+
+    def _solve(
+        self, points: np.ndarray, start: Point | None, end: Point | None, keys: dict[str, Any]
+    ) -> np.ndarray:
+        if self.interrupted:
+            return np.arange(len(points))
+        problem = tsp(points, metric=self._metric, closed=False, start=start, end=end)
+        result = solve(problem, **self._config | keys)
+        self.interrupted = result.stopped_by == "interrupted"
+        if self._seconds is not None:
+            self._seconds -= result.search_seconds
+        return np.arange(len(points)) if result.solution is None else np.asarray(result.solution)
