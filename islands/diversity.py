@@ -12,26 +12,31 @@ from islands.operators.vectors import WHOLE, Bounds, to_share
 SAMPLE = 256  # genes and individuals looked at, evenly spaced
 REAL_BINS = 16
 MOST_BINS = 4096
-_C_LOG_C = np.arange(SAMPLE + 1) * np.log(np.arange(SAMPLE + 1).clip(1))
+C_LOG_C = np.arange(SAMPLE + 1) * np.log(np.arange(SAMPLE + 1).clip(1))
 
 
 class Entropy:
     """The genes' summed entropy, over what as many random individuals would have."""
 
     def __init__(self, genome: Genome) -> None:
-        self._genes = np.linspace(0, genome.size - 1, min(genome.size, SAMPLE)).astype(np.int64)
-        self._bounds = low, high, kinds = genome.bounds_of(self._genes)
+        genes = np.linspace(0, genome.size - 1, min(genome.size, SAMPLE)).astype(np.int64)
+        self.bounds = low, high, kinds = genome.bounds_of(genes)
         self._bins = np.where(kinds & WHOLE, high - low + 1, np.where(high > low, REAL_BINS, 1))
         self._bins = self._bins.clip(max=MOST_BINS).astype(np.int64)
-        self._direct = genome.dtype.kind == "i" and bool((high - low < MOST_BINS).all())
-        self._work = np.zeros(MOST_BINS, np.int32), np.zeros(SAMPLE, np.uint32), _C_LOG_C
+        direct = genome.dtype.kind == "i" and bool((high - low < MOST_BINS).all())
+        self.columns = genes, self._bins, direct
+        self._work = np.zeros(MOST_BINS, np.int32), np.zeros(SAMPLE, np.uint32), C_LOG_C
         self._of_random = functools.cache(self._expected)
 
     def __call__(self, genomes: np.ndarray, slots: np.ndarray) -> float:
-        slots = np.ascontiguousarray(slots[:: -(-len(slots) // SAMPLE)])
-        columns = self._genes, self._bins, self._direct
-        total = _entropy(genomes, slots, self._bounds, columns, self._work)
-        return min(1.0, total / self._of_random(len(slots))) if total > 1e-9 else 0.0
+        sample = np.ascontiguousarray(slots[:: spacing(len(slots))])
+        total = summed_entropy(genomes, sample, self.bounds, self.columns, self._work)
+        return self.share(total, len(slots))
+
+    def share(self, total: float, members: int) -> float:
+        """Return the diversity of a population whose sample has this summed entropy."""
+        sampled = -(-members // spacing(members))
+        return min(1.0, total / self._of_random(sampled)) if total > 1e-9 else 0.0
 
     def _expected(self, count: int) -> float:
         total, seen = 0.0, np.arange(1, count + 1)
@@ -44,8 +49,12 @@ class Entropy:
         return float(total)
 
 
+def spacing(members: int) -> int:
+    return -(-members // SAMPLE)
+
+
 @kernel
-def _entropy(
+def summed_entropy(
     genomes: np.ndarray, slots: np.ndarray, bounds: Bounds, columns: tuple, work: tuple
 ) -> float:
     genes, bins, direct = columns

@@ -121,7 +121,7 @@ class Toolbox:
                 data = self.private(f"compiled {name}", data)
                 return self.bind(_trailed(adapter(wrapped)), arrays, data, trail, role=role)
             except Exception as error:  # Numba fails on foreign code in many ways
-                self.not_compiled[role] = _first_reason(error)
+                self.not_compiled[role] = first_reason(error)
                 if self.problem.compile:
                     reason = self.not_compiled[role]
                     raise InputError(f"the {role} cannot be compiled: {reason}") from None
@@ -175,7 +175,7 @@ def _traceback(error: BaseException) -> str:
     return "".join(report.format()).rstrip()
 
 
-def _first_reason(error: Exception) -> str:
+def first_reason(error: Exception) -> str:
     """Return the gist of one of Numba's long messages, and the user's line if it names one."""
     text = re.sub(r"\x1b\[\d*m", "", str(error))
     text = re.sub(r"(?s).*?call_apart.*?specific error:\s*\w+: ", "", text, count=1)

@@ -51,7 +51,7 @@ class Genome:
 
     def presenter(self) -> Operator:
         """Return `decode` for compiled code."""
-        return Operator(_widen, Scratch(self.size, self.wide))
+        return Operator(widen, Scratch(self.size, self.wide))
 
     def decode(self, genes: np.ndarray) -> Any:
         """Return a copy of stored genes in the form that users see."""
@@ -79,6 +79,6 @@ class Genome:
 
 
 @allocates
-def _widen(genes: np.ndarray, wide: np.ndarray) -> np.ndarray:
+def widen(genes: np.ndarray, wide: np.ndarray) -> np.ndarray:
     copy(genes, wide)
     return frozen(wide)

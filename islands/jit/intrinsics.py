@@ -77,7 +77,7 @@ def unpacker(kind: Any) -> Any:
 
 
 @overload(operator.getitem, prefer_literal=True, strict=False)
-def _item_by_name(fields: Any, name: Any) -> Any:
+def item_by_name(fields: Any, name: Any) -> Any:
     """Let `data["name"]` read the named tuple that stands in for a user's dict."""
     named = isinstance(fields, types.BaseNamedTuple) and isinstance(name, types.StringLiteral)
     if not named or name.literal_value not in fields.fields:
