@@ -57,6 +57,12 @@ class GeneticSettings(SearchSettings):
             if getattr(self, role) not in names:
                 raise InputError(f"{role}: for {genome!r}, use one of {', '.join(names)}")
 
+    def succession(self, size: int) -> tuple[int, int, int]:
+        """Return the brood, and `keep_best`'s elites and rivals."""
+        if self.survival == "generational":
+            return size - self.elites, self.elites, size
+        return size, self.elites, 2 * size
+
 
 class Variation(NamedTuple):
     """`GeneticSettings`, as compiled code reads them."""
@@ -122,10 +128,8 @@ class Genetic(Breeding):
         )
         if settings.survival == "crowding":
             return breed, self.welcome(), self.size
-        generational = settings.survival == "generational"
-        rivals = self.size if generational else 2 * self.size
-        survive = tools.bind(survival.keep_best, self.population, settings.elites, rivals)
-        return breed, survive, self.size - settings.elites * generational
+        brood, elites, rivals = settings.succession(self.size)
+        return breed, tools.bind(survival.keep_best, self.population, elites, rivals), brood
 
     def welcome(self) -> Hook:
         if self.settings.survival != "crowding":
