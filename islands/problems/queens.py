@@ -26,10 +26,11 @@ def queens(size: int) -> Problem:
         raise InputError(
             "size: should be 4 or more: 2 and 3 queens have no solution, 1 is no puzzle"
         )
+    genome = Permutation(size)
     return Problem(
-        Permutation(size),
+        genome,
         attacking_pairs,
-        Scratch(4 * size, np.int32),
+        Scratch(4 * size, genome.dtype),
         local_search=Moves(
             swap_attacked,
             added_attacks,
