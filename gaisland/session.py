@@ -20,6 +20,7 @@ from gaisland.request import Request
 from gaisland.results import Progress, Result
 from islands import trial
 from islands.errors import FitnessError, RunError
+from islands.gpu.support import require_compiled
 from islands.jit import cache
 from islands.population import Individuals
 from migration.archipelago import Archipelago
@@ -44,10 +45,12 @@ class Session:
             cache.announcing(lambda: log.warning("Compiling for this machine; this is done once."))
         )
         self.problem, self._interpreted, compiler = trial.try_compiling(request.problem)
+        chosen = model.check(request.given)
+        if chosen.use_gpu:
+            require_compiled(self._interpreted)
         for role, reason in self._interpreted.items():
             if reason:
                 log.warning(f"The {role.replace('_', ' ')} runs as plain Python: {reason}")
-        chosen = model.check(request.given)
         placement = Placement(chosen, chosen.use_gpu, stack)
         with prefixed(request.source):
             resolved = model.resolve(

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from typing import TYPE_CHECKING
 
+from islands.gpu.support import require_gpus
 from islands.island import Blueprint, Island, Order, Report, State
 from islands.toolbox import Toolbox
 
@@ -47,6 +48,14 @@ class Worker:
     def save(self) -> list[State]:
         return [island.save() for island in self._islands]
 
+    def close(self) -> None:
+        """Free whatever the garbage collector would be slow to."""
+
 
 def worker_for(blueprint: Blueprint, compiler: "Compiler") -> Worker:
+    if blueprint.gpu:
+        require_gpus(1)
+        from migration.gpu_worker import GpuWorker
+
+        return GpuWorker(blueprint, compiler)
     return Worker(blueprint, compiler)

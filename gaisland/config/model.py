@@ -9,6 +9,7 @@ from pydantic import Field
 
 from gaisland.config.messages import one_of, prefixed, validated
 from islands.errors import InputError
+from islands.gpu.support import plain_settings
 from islands.island import Blueprint
 from islands.problem import Problem
 from islands.searches import SEARCHES, search_named, sizing
@@ -94,6 +95,8 @@ def resolve(given: dict[str, Any], problem: Problem, cpus: int, compiled: bool) 
         target=math.nan if config.stop.target is None else problem.sign * config.stop.target,
         gpu=config.use_gpu,
     )
+    if config.use_gpu:
+        plain_settings(blueprint)
     return Resolved(config.model_copy(update={"search": filled}), blueprint)
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from islands.errors import InputError, RunError
+from islands.gpu.support import require_gpus
 from islands.island import Blueprint
 from islands.settings import Count, Settings
 from migration.coordinator import Epoch
@@ -53,8 +54,11 @@ class Placement:
         self._address = hosting.address or os.environ.get("RAY_ADDRESS")
         if hosting.address and hosting.executor == "threads":
             raise InputError("address: names a Ray cluster, so the executor cannot be threads")
-        named = self._address and hosting.executor == "auto"
-        self._wants_ray = bool(hosting.executor == "ray" or named)
+        several_gpus = gpu and (hosting.workers or 1) > 1
+        if several_gpus and hosting.executor == "threads":
+            raise InputError("workers: with use_gpu, each is a GPU, and several need executor ray")
+        implied = (self._address or several_gpus) and hosting.executor == "auto"
+        self._wants_ray = bool(hosting.executor == "ray" or implied)
         self._address = None if self._address == "local" else self._address
         #: Whether the run starts on a thread and moves to Ray if it proves slow.
         self.provisional = False
@@ -95,6 +99,8 @@ class Placement:
         compiler = compiler or _new_compiler()
         hosts = [worker_for(blueprint, compiler) for _ in range(min(workers, islands))]
         self.pool: Pool = ThreadPool(islands, hosts, inline=compiled and len(hosts) == 1)
+        for host in hosts:
+            self._stack.callback(host.close)
         self._stack.callback(self.pool.close)
 
     def outgrown(self, stop: Stop, epoch: Epoch, seconds: float, per_evaluation: float) -> bool:
@@ -122,7 +128,10 @@ class Placement:
             workers = min(self._join(), self._islands, self._hosting.workers or self._islands)
         else:
             workers = min(self._hosting.workers or (1 if self._gpu else self.cpus), self._islands)
-            _compile_meanwhile(self._blueprint)
+            if self._gpu:
+                _try_gpus(self._blueprint, self._islands, workers)
+            else:
+                _compile_meanwhile(self._blueprint)
             self._stack.enter_context(ray_start.session(None, workers, workers * self._gpu))
         from migration.executors.actors import RayPool
 
@@ -152,6 +161,13 @@ def _new_compiler() -> "Compiler":
     from islands.jit.compiler import Compiler
 
     return Compiler()
+
+
+def _try_gpus(blueprint: Blueprint, islands: int, workers: int) -> None:
+    require_gpus(workers)
+    from migration.gpu_worker import try_here
+
+    try_here(blueprint, -(-islands // workers))
 
 
 def _compile_meanwhile(blueprint: Blueprint) -> None:

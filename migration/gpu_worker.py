@@ -1,0 +1,167 @@
+"""A worker whose islands are on a GPU. It takes the same orders and makes the same reports."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterator
+
+import numpy as np
+from numba.cuda.cudadrv.driver import CudaAPIError
+
+from islands.errors import RunError
+from islands.gpu.device import DeviceIslands
+from islands.gpu.kernels import BEST, EMIGRANTS, RECORD
+from islands.gpu.state import FAILED, LAST_GENERATION, group_of, is_done
+from islands.island import STRIDE_SECONDS, Blueprint, Order, Report, State
+from islands.population import (
+    CURSOR,
+    EVALUATED,
+    EVALUATIONS,
+    GENERATION,
+    HITS,
+    IMPROVED,
+    MEMBERS,
+    NANS,
+    Individuals,
+)
+from islands.searches.base import IDLE_GENERATIONS
+from migration.worker import Worker
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except CudaAPIError as error:
+        raise RunError(f"the GPU failed: {error}") from None
+
+
+class GpuWorker(Worker):
+    _device: DeviceIslands | None = None
+
+    @_explained()
+    def host(self, numbers: list[int], states: list[State] | None) -> None:
+        self.close()
+        self._numbers, self._stride = numbers, 1  # generations queued before waiting for them
+        self._epoch, self._accepted = -1, [np.zeros(0, bool)] * len(numbers)
+        self._found: dict[int, Individuals] = {}
+        self._device = DeviceIslands(self._blueprint, numbers)
+        self._device.open()
+        if states:
+            self._device.restore(states)
+            self._epoch = int(states[0]["epoch"][0])
+            self._accepted = [state["accepted"] for state in states]
+            self._found = {
+                i: Individuals(*(state[f"found_{name}"] for name in Individuals._fields))
+                for i, state in enumerate(states)
+                if len(state["found_origins"])
+            }
+
+    @property
+    def device(self) -> DeviceIslands:
+        assert self._device is not None
+        return self._device
+
+    def close(self) -> None:
+        device, self._device = self._device, None
+        if device:
+            with contextlib.suppress(CudaAPIError):  # after a fault, every call repeats it
+                device.close()
+
+    @_explained()
+    def advance(self, orders: list[Order], seconds: float) -> tuple[list[Report], bool]:
+        deadline, device = time.perf_counter() + seconds, self.device
+        if orders[0].epoch != self._epoch:
+            self._epoch, self._found = orders[0].epoch, {}
+            restarts = [order.restart for order in orders]
+            self._accepted = device.begin(restarts, [_arrivals(order) for order in orders])
+        limits = np.array([(order.generation, order.evaluations, order.hits) for order in orders])
+        while not (done := is_done(device.tally.T, limits.T)).all():
+            if time.perf_counter() >= deadline:
+                break
+            left = limits[:, LAST_GENERATION] - device.tally[:, GENERATION]
+            self._run(limits, max(1, min(self._stride, int(left[~done].max()))))
+            if device.tally[:, FAILED].any():
+                self._fail(orders)
+        return self._reports(orders, done.tolist()), bool(done.all())
+
+    def _run(self, limits: np.ndarray, generations: int) -> None:
+        started = time.perf_counter()
+        for i, hits in self.device.run(limits, generations).items():
+            self._found[i] = Individuals.join([self._found[i], hits]) if i in self._found else hits
+        rate = generations / (time.perf_counter() - started + 1e-7)
+        self._stride = max(1, min(4 * self._stride, int(rate * STRIDE_SECONDS)))
+
+    def _fail(self, orders: list[Order]) -> None:
+        """A GPU keeps no exception, so make that child again on the CPU, which explains it."""
+        states = self.save()
+        for i in np.flatnonzero(self.device.tally[:, FAILED]).tolist():
+            cpu = Worker(self._blueprint, self._compiler)
+            cpu.host([self._numbers[i]], [states[i]])
+            one_more = int(self.device.tally[i, EVALUATIONS]) + 1
+            cpu.advance([orders[i]._replace(evaluations=one_more)], math.inf)
+        raise RunError("the problem's code raised an exception on the GPU, but not on the CPU")
+
+    def _reports(self, orders: list[Order], done: list[bool]) -> list[Report]:
+        device, size, reports = self.device, self._blueprint.population, []
+        outbox, *figures = device.summarise()
+        wanted = [order.snapshot and ended for order, ended in zip(orders, done, strict=True)]
+        members = device.members() if any(wanted) else outbox
+        columns = device.tally, outbox.scores[:, :EMIGRANTS], *figures
+        rows = zip(orders, *(column.tolist() for column in columns), strict=True)
+        for i, (order, tally, scores, emigrants, mean, entropy) in enumerate(rows):
+            seeded, alive = tally[MEMBERS] > 0, min(size, tally[MEMBERS] + tally[CURSOR])
+            finished, record = seeded and tally[GENERATION] >= order.generation, (*scores[RECORD],)
+            leaving = i, slice(EMIGRANTS, EMIGRANTS + emigrants)
+            reports.append(
+                Report(
+                    generation=tally[GENERATION],
+                    seeded=seeded,
+                    evaluations=tally[EVALUATIONS],
+                    hits=tally[HITS],
+                    nans=tally[NANS],
+                    improved=tally[IMPROVED],
+                    converged=tally[GENERATION] - tally[EVALUATED] >= IDLE_GENERATIONS,
+                    best=(*scores[BEST],),
+                    mean=mean,
+                    diversity=device.entropy.share(entropy, alive) if alive else math.nan,
+                    record_score=record,
+                    record=group_of(outbox, (i, [RECORD])) if record < order.to_beat else None,
+                    emigrants=group_of(outbox, leaving) if finished else None,
+                    accepted=self._accepted[i],
+                    found=self._found.get(i),
+                    members=group_of(members, (i, slice(alive))) if wanted[i] else None,
+                )
+            )
+        return reports
+
+    @_explained()
+    def save(self) -> list[State]:
+        """The states are a CPU island's, so either can go on from the other's."""
+        arrays, states = self.device.save(), []
+        nobody = Individuals(*(arrays[name][0, :0] for name in Individuals._fields))
+        for i, accepted in enumerate(self._accepted):
+            found = self._found.get(i, nobody)._asdict()
+            states.append(
+                {name: array[i] for name, array in arrays.items()}
+                | {f"found_{name}": column for name, column in found.items()}
+                | {"epoch": np.array([self._epoch]), "accepted": accepted}
+            )
+        return states
+
+
+def _arrivals(order: Order) -> Individuals | None:
+    if not order.restart:  # a restart shelters an island, so it never has both kinds
+        return order.immigrants
+    if order.given is None:
+        return None
+    count = len(order.given)
+    return Individuals(order.given, np.zeros((count, 2)), np.zeros(count, np.int32))
+
+
+def try_here(blueprint: Blueprint, islands: int) -> None:
+    """Meet now, before Ray starts, what would stop a worker with this many islands."""
+    with _explained(), contextlib.closing(DeviceIslands(blueprint, [*range(islands)])) as device:
+        device.require_memory()
+        if device.breeder.theirs:
+            device.open()
