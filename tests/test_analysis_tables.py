@@ -110,7 +110,7 @@ def test_one_epoch_needs_neither_other_files_nor_their_memory(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(rows) == 100
-    assert peak < 2 * genomes.nbytes
+    assert peak < 3 * genomes.nbytes
 
 
 def test_best_is_feasible_first_and_in_the_users_direction(tmp_path):

@@ -112,10 +112,11 @@ def _start_of_last_streak(course: Course, holds: np.ndarray) -> int:
 
 def _first_clones(run: Run, uniform_epochs: np.ndarray) -> int | None:
     """Return the first of these epochs with a snapshot in which the islands' bests are alike."""
-    epochs = np.intersect1d(uniform_epochs, run.snapshots)
+    snapshots = run.snapshots if len(uniform_epochs) else []
+    epochs = np.intersect1d(uniform_epochs, snapshots)
     if not len(epochs):
         return None
-    first = np.stack(run.populations(run.snapshots[0], 0, ["genome"]).genome)
+    first = np.stack(run.populations(snapshots[0], 0, ["genome"]).genome)
     tolerance = 0.01 * np.ptp(first, axis=0) if first.dtype.kind == "f" else 0
     for epoch in epochs[spread(len(epochs), SNAPSHOTS_COMPARED, logarithmic=True)].tolist():
         leaders = run.leaders(epoch)

@@ -63,16 +63,16 @@ class Table:
 
         `choose` is given each batch, and returns the rows to keep.
         """
-        pieces = [_Views(pa.RecordBatch.from_pylist([], self._schema))]
-        pieces += [_Views(batch) for batch in self._batches(epochs)]
-        rows = [choose(piece) if choose and piece.rows else slice(None) for piece in pieces]
-        # Joining copies, so no file stays mapped: Windows could not delete it.
-        columns = {
-            name: np.concatenate([p[name][kept] for p, kept in zip(pieces, rows, strict=True)])
-            for name in names
-        }
+        nothing = _Views(pa.RecordBatch.from_pylist([], self._schema))
+        pieces = {name: [nothing[name]] for name in names}
+        for batch in map(_Views, self._batches(epochs)):
+            rows = choose(batch) if choose else slice(None)
+            for name, column in pieces.items():
+                # Copied, so that no file stays mapped: Windows could not delete it.
+                column.append(batch[name][rows].copy())
+        columns = {name: np.concatenate(pieces.pop(name)) for name in list(pieces)}
         for name in ISLAND_COLUMNS & columns.keys():
-            if ((columns[name] < 0) | (columns[name] >= self._islands)).any():
+            if not ((columns[name] >= 0) & (columns[name] < self._islands)).all():
                 raise InputError(
                     f"{self._folder} is damaged or from another run: its column {name} "
                     f"names an island beyond the {self._islands:,} in {files.CONFIG}"
@@ -106,8 +106,9 @@ class Table:
         if schema != self._schema:
             raise InputError(f"{file} is damaged or from another run: its columns are different")
         for batch in filter(len, batches):
-            start, end = batch["epoch"][0].as_py(), batch["epoch"][-1].as_py()
-            if any(c.null_count for c in batch.columns) or not first <= start <= end <= last:
+            epochs = batch["epoch"]
+            start, end = epochs[0].as_py(), epochs[-1].as_py()
+            if epochs.null_count or not first <= start <= end <= last:
                 raise InputError(f"{file} is damaged: its rows are not those that its name gives")
             yield start, batch
 
@@ -116,13 +117,13 @@ class _Views(Columns):
     """A batch's columns as NumPy arrays over the file's own bytes, each made when first used."""
 
     def __init__(self, batch: pa.RecordBatch) -> None:
-        self._batch, self.rows = batch, batch.num_rows
+        self._batch = batch
 
     def __missing__(self, name: str) -> np.ndarray:
         column = self._batch[name]
         if name == "genome":
             genes = column.flatten().to_numpy(zero_copy_only=False)
-            return genes.reshape(self.rows, column.type.list_size)
+            return genes.reshape(-1, column.type.list_size)
         return column.to_numpy(zero_copy_only=False)
 
 

@@ -43,7 +43,7 @@ KINDS = {
 
 def kinds_for(run: Run) -> list[str]:
     """Return the kinds that have something to show, without repeats."""
-    if not run.snapshots:
+    if run.populations(-1, columns=["epoch"]).empty:
         return []
     kinds = ["learning", "diversity"]
     if len(run.migrations):
