@@ -26,7 +26,6 @@ LOAD = """
 import re, sys, time
 started = time.perf_counter()
 from gaisland import load
-import numpy as np, pandas as pd, pyarrow.dataset as ds
 peak = lambda: int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]) / 1000
 path, before, imported = sys.argv[1], peak(), time.perf_counter()
 frame = eval(sys.argv[2])
@@ -39,18 +38,18 @@ LOADS = [
     "load(path).genomes(epoch=5000, island=3)",
     "load(path).populations(epoch=range(1000))",
     "load(path).populations(island=3)",
-    "ds.dataset(path + '/populations', format='arrow')"
-    ".to_table(filter=ds.field('epoch') == 5000).to_pandas()",
 ]
 
 SEARCH = """
-import sys, time, gaisland
+import pathlib, sys, time, gaisland, islands
+from gaisland.config.reading import read_config
+assert pathlib.Path(islands.__file__).parents[1].samefile(".")
+config = read_config(pathlib.Path(sys.argv[1]))
 for line in sys.stdin:
-    size, generations = map(int, line.split())
-    keys = dict(executor="threads", workers=1, problem={"size": size})
-    stop = {"target": None, "generations": generations}
+    config["problem"]["size"] = int(line)
+    stop = {"target": None, "generations": 100}
     started = time.process_time()
-    result = gaisland.solve(sys.argv[1], stop=stop, **keys)
+    result = gaisland.solve(config, stop=stop, executor="threads", workers=1)
     print(result.evaluations, time.process_time() - started, flush=True)
 """
 #: The engine's statements that store an origin or an acceptance.
@@ -86,7 +85,7 @@ def loading():
         for file in files:
             with file.open("rb") as stream:
                 os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        cold, *warm = (measure(expression) for _ in range(4))
+        cold, *warm = (measure(expression) for _ in range(3))
         imports, seconds, memory, count = map(median, zip(*warm, strict=True))
         figures = {"s": seconds, "s, from disk": cold[1], "MB more": memory, "s to import": imports}
         rows.append({"call": f"`{expression}`", "rows": int(count)} | figures)
@@ -109,10 +108,12 @@ def report():
 
 def recording():
     """Run the engine, and a copy that records nothing, in turns on the same seed."""
-    with tempfile.TemporaryDirectory() as folder, pinned(1):
-        shutil.copytree(ROOT / "islands", Path(folder, "islands"))
+    folder = ROOT / "runs" / "benchmark-untraced"  # a fixed place, for Numba's cache
+    shutil.rmtree(folder, ignore_errors=True)
+    with pinned(1):
+        shutil.copytree(ROOT / "islands", folder / "islands")
         removed = 0
-        for file in Path(folder).rglob("*.py"):
+        for file in folder.rglob("*.py"):
             source, count = RECORDING.subn(r"\1pass", file.read_text())
             file.write_text(source)
             removed += count
@@ -139,7 +140,7 @@ def _time_ratios(stripped, size, turns=14):
         for turn in range(-1, turns):  # the first compiles
             results = {}
             for worker in workers[:: 1 if turn % 2 else -1]:
-                print(size, 100, file=worker.stdin, flush=True)
+                print(size, file=worker.stdin, flush=True)
                 results[worker] = worker.stdout.readline().split()
             (work, seconds), (same_work, without) = map(results.get, workers)
             assert work == same_work

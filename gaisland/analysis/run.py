@@ -165,7 +165,8 @@ class Run:
         wanted = _numbers("island", island)
         if strays := [number for number in wanted if not 0 <= number < self.islands]:
             raise InputError(f"island: should be from 0 to {self.islands - 1}, not {strays[0]}")
-        return lambda batch: np.flatnonzero(np.isin(batch["island"], wanted))
+        is_wanted = np.isin(np.arange(self.islands), wanted)
+        return lambda batch: is_wanted.take(batch["island"], mode="clip").nonzero()[0]
 
     def _ranking(self, batch: Columns) -> np.ndarray:
         return np.lexsort((self.sign * batch["fitness"], batch["violation"]))
