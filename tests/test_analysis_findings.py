@@ -30,6 +30,12 @@ def show(*arguments):
 def test_progress_is_judged_in_the_users_direction(tmp_path, sign):
     found = findings(tmp_path, sign * FALLING, maximize=sign < 0)
     assert f"still improving, and reached {sign} in epoch 10 of 10" in found["progress"].fact
+    assert found["progress"].fact.endswith("20% of the evaluations gained 3")
+
+
+def test_lost_diversity_is_no_fault_while_the_search_improves(tmp_path):
+    diversity = findings(tmp_path, FALLING, history={"diversity": 0.0})["diversity"]
+    assert str(diversity).endswith("yet the search improved until epoch 10.")
 
 
 def test_a_stall_is_measured_in_evaluations(tmp_path):
@@ -66,6 +72,17 @@ def test_islands_are_clones_only_if_their_genomes_agree(tmp_path, other, migrant
         migrations=[{"epoch": 1, "source": 0, "target": 1}] * migrants,
     )
     assert str(found["diversity"]).startswith(expected)
+
+
+def test_snapshots_that_a_resume_deletes_meanwhile_are_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setattr(gaisland.Run, "snapshots", [0, 10])
+    found = findings(
+        tmp_path,
+        STUCK,
+        history={"diversity": (np.arange(11) < 3)[:, None]},
+        populations=[{"island": [0, 1], "genome": np.zeros((2, 10))}],
+    )
+    assert found["diversity"].fact.startswith("Since epoch 3")
 
 
 def test_a_migrant_helps_if_it_is_accepted_and_beats_the_best_that_it_finds(tmp_path):

@@ -59,6 +59,8 @@ def _progress(course: Course, result: Result) -> Iterator[Finding]:
     spent = course.grid("evaluations").sum(1)
     share = spent[course.epochs.searchsorted(last.epoch)] / max(1, spent[-1])
     best, when = number(last.best), f"in epoch {last.epoch:,} of {course.epochs[-1]:,}"
+    if course.epochs[-1] == 0:
+        when = "in the first population"
     if last.violation > 0:
         fact = f"Nothing is feasible; the least violation, {number(last.violation)}, came {when}"
         advice = "allow more time" if share > LATE else "check the constraint, or add a repair"
@@ -75,7 +77,11 @@ def _progress(course: Course, result: Result) -> Iterator[Finding]:
         yield Finding("progress", f"The best of the first population is {best}")
     elif share > LATE:
         fact = f"The search was still improving, and reached {best} {when}"
-        yield Finding("progress", fact, "resume it with a larger budget" if result else "")
+        late = course.epochs[spent > LATE * spent[-1]][0]
+        for earlier in course.records.query(f"epoch < {late} and violation == 0").best.tail(1):
+            gain = number(float(f"{abs(earlier - last.best):.3g}"))
+            fact += f"; the last {percent(1 - LATE)} of the evaluations gained {gain}"
+        yield Finding("progress", fact, "for more, resume with a larger budget" if result else "")
     else:
         fact = f"The best, {best}, came {when}; {percent(1 - share)} of the evaluations came later"
         advice = ""
@@ -87,23 +93,33 @@ def _progress(course: Course, result: Result) -> Iterator[Finding]:
 
 def _diversity(course: Course, result: Result) -> Iterator[Finding]:
     run, diversity, last = course.run, course.grid("diversity"), course.epochs[-1]
+    if last == 0:
+        return
     uniform = diversity.max(1) < UNIFORM
     clones = _first_clones(run, course.epochs[uniform]) if run.islands > 1 else None
     if clones is not None and course.migrants.eval("accepted and epoch <= @clones").any():
         # A search that restarts without being told to works in rounds, each meant to converge.
         in_rounds = len(course.restarts) and not run.settings.get("restart.after")
         advice = "" if in_rounds else "migrate less often (migration.every)"
-        yield Finding("diversity", f"All islands were clones by epoch {clones:,}", advice)
+        yield _collapse(course, clones, f"All islands were clones by epoch {clones:,}", advice)
     elif clones is not None:
         fact = f"Without migrants, all islands came to the same genome by epoch {clones:,}"
         yield Finding("diversity", fact)
     elif uniform[-1] and (since := _start_of_last_streak(course, uniform)) < LATE * last:
         fact = f"Since epoch {since:,}, each island has held little but copies of its own best"
-        yield Finding("diversity", fact, "try a larger population or more mutation")
+        yield _collapse(course, since, fact, "try a larger population or more mutation")
     elif len(now := diversity[-1][~np.isnan(diversity[-1])]):
         extent = " to ".join(dict.fromkeys([f"{now.min():.2f}", f"{now.max():.2f}"]))
         fact = f"Diversity in the last epoch is {extent}, where 0 is clones and 1 is random"
         yield Finding("diversity", fact)
+
+
+def _collapse(course: Course, since: int, fact: str, advice: str) -> Finding:
+    """Lost diversity is a fault only if progress ended with it."""
+    improved = course.records.epoch.iloc[-1]
+    if improved > (since + course.epochs[-1]) / 2:
+        return Finding("diversity", f"{fact}, yet the search improved until epoch {improved:,}")
+    return Finding("diversity", fact, advice)
 
 
 def _start_of_last_streak(course: Course, holds: np.ndarray) -> int:
@@ -116,10 +132,12 @@ def _first_clones(run: Run, uniform_epochs: np.ndarray) -> int | None:
     epochs = np.intersect1d(uniform_epochs, snapshots)
     if not len(epochs):
         return None
-    first = np.stack(run.populations(snapshots[0], 0, ["genome"]).genome)
+    first = np.stack(run.populations(snapshots[0], columns=["genome"]).genome)
     tolerance = 0.01 * np.ptp(first, axis=0) if first.dtype.kind == "f" else 0
     for epoch in epochs[spread(len(epochs), SNAPSHOTS_COMPARED, logarithmic=True)].tolist():
-        leaders = run.leaders(epoch)
+        leaders = run.leaders([epoch])
+        if leaders.empty:  # the run has just resumed from before it
+            break
         genomes = np.stack(leaders.genome).astype(float)
         alike = (np.abs(genomes - genomes[0]) <= tolerance).mean(1).min() >= ALIKE
         # One tour has many genomes: it may start anywhere, and go either way.
@@ -176,7 +194,7 @@ def _restarts(course: Course, result: Result) -> Iterator[Finding]:
     else:
         came = "on an island that had not restarted" if len(earlier) else "before any restart"
     wasted = not better and course.run.settings.get("restart.after") and not _met_target(course)
-    advice = "give islands longer (restart.after, restart.shelter)" if wasted else ""
+    advice = "if better exists, raise restart.after or restart.shelter" if wasted else ""
     yield Finding("restarts", f"{fact}; the run's best came {came}", advice)
 
 

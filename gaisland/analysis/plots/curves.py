@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import PowerNorm
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import NullLocator, SymmetricalLogLocator
 
 from gaisland.analysis.course import Course, spread
 from gaisland.analysis.plots import style
@@ -121,7 +121,10 @@ def _fitness_axis(ax: Axes, best: np.ndarray, mean: np.ndarray) -> bool:
         ax.set_yscale("log")
     elif logarithmic:
         least = 10 ** np.floor(np.log10(max(bests.min(), 1e-100)))
-        ax.set_yscale("symlog", linthresh=least, linscale=0.5)
+        decades = np.log10(np.abs(values).max()) - np.log10(least)
+        ax.set_yscale("symlog", linthresh=least, linscale=max(0.5, decades / 8))
+        ax.yaxis.set_major_locator(ticks := SymmetricalLogLocator(base=10, linthresh=least))
+        ticks.set_params(numticks=7)
     else:
         ax.ticklabel_format(axis="y", useOffset=False, scilimits=(-5, 12))
     if logarithmic:

@@ -62,7 +62,7 @@ def _ring(ax: Axes, routes: pd.DataFrame, islands: int, scale: ScalarMappable) -
             length_includes_head=True, color=scale.to_rgba(helped), linewidth=0,
         )  # fmt: skip
         if len(routes) <= LABELS:
-            middle, label = start + way / 2 + left * (0.22, 0.18), f"{accepted:,}\nof {sent:,}"
+            middle, label = start + way / 2 + left * (0.26, 0.2), f"{accepted:,}\nof {sent:,}"
             ax.annotate(label, middle, size=8, color=style.MUTED, **style.CENTRED)
     ax.set(xlim=(-1.35, 1.35), ylim=(-1.3, 1.3), aspect="equal")
     ax.set_axis_off()

@@ -43,9 +43,10 @@ KINDS = {
 
 def kinds_for(run: Run) -> list[str]:
     """Return the kinds that have something to show, without repeats."""
-    if run.populations(-1, columns=["epoch"]).empty:
+    last = run.populations(-1, columns=["epoch"]).epoch
+    if last.empty:
         return []
-    kinds = ["learning", "diversity"]
+    kinds = ["learning", "diversity"] if last.any() or run.history.epoch.any() else []
     if len(run.migrations):
         kinds += ["migration", "ancestry"]
     # A problem's name is the user's to choose, so it proves nothing about the genome.
