@@ -92,13 +92,8 @@ def copy(source: np.ndarray, target: np.ndarray) -> None:
 
 
 def same(a: np.ndarray, b: np.ndarray) -> bool:
-    """Compare in blocks: each is vectorised, and unlike genomes differ in an early one."""
-    for start in range(0, len(a), 256):
-        left, right = a[start : start + 256], b[start : start + 256]
-        difference = np.uint8(0)
-        for i in range(len(left)):
-            difference = np.uint8(difference | (left[i] ^ right[i]))
-        if difference:
+    for i in range(len(a)):  # noqa: SIM110 (Numba compiles no generator expression)
+        if a[i] != b[i]:
             return False
     return True
 

@@ -181,6 +181,7 @@ def first_reason(error: Exception) -> str:
     text = re.sub(r"(?s).*?call_apart.*?specific error:\s*\w+: ", "", text, count=1)
     text = text.replace("Use of unsupported opcode", "Numba does not support its syntax")
     text = re.sub(r"No implementation of .*\s*>>> ", "Numba has no ", text)
+    text = text.replace(". Raised from None", "")
     lines = [line.strip() for line in text.splitlines() if not line.startswith("Failed in")]
     place = re.search(r'File "(?:[^"]*[/\\])?([^"]*)", line (\d+)', text)
     gist = next(filter(None, lines), type(error).__name__)[:200]

@@ -38,7 +38,8 @@ def still_alive(processes):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 class TestLocalStart:
     @pytest.fixture(scope="class")
-    def seen(self, tmp_path_factory):
+    @classmethod
+    def seen(cls, tmp_path_factory):
         """Watch the q100 command from start to Ctrl-C, in a folder with clashing module names."""
         folder, requests = tmp_path_factory.mktemp("local"), []
 
@@ -106,7 +107,7 @@ class TestLocalStart:
                 intruder = subprocess.Popen(
                     joining,
                     cwd=folder,
-                    env=env | {"RAY_AUTH_TOKEN": "wrong"},
+                    env=env | {"RAY_AUTH_TOKEN": "wrong", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"},
                     text=True,
                     stderr=subprocess.PIPE,
                 )
@@ -156,7 +157,7 @@ def test_a_slow_fitness_moves_to_ray_in_generation_0_and_an_error_ends_every_pro
             print(os.getpid(), file=file)
         return x.sum() / (len(log.read_text().split()) < 40 or {}["too many"])
 
-    with pytest.raises(gaisland.FitnessError, match=r"(?s)too many.*KeyError") as caught:
+    with pytest.raises(gaisland.FitnessError, match=r"(?s)test_ray.py.*too many.*KeyError") as caught:
         solve(Problem(Binary(30), fitness), workers=2, stop={"evaluations": 5000})
     workers = set(map(int, log.read_text().split())) - {os.getpid()}
     assert (len(workers), caught.value.result.generations) == (2, 0)
@@ -189,7 +190,8 @@ def test_what_cannot_travel_is_named_before_the_run():
 
 class TestInsideTheUsersRay:
     @pytest.fixture(scope="class", autouse=True)
-    def users_ray(self):
+    @classmethod
+    def users_ray(cls):
         with ray_start.session(None, 3):
             yield
             assert sys.modules["ray"].is_initialized()

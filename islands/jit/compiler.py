@@ -12,7 +12,7 @@ from numba.core.errors import NumbaWarning
 from numba.core.registry import CPUDispatcher
 from numba.extending import overload_method
 
-from islands import jit, rng
+from islands import jit, population, rng
 from islands.jit import Function, cache, intrinsics
 from islands.jit.source import is_built_in, package_of
 from islands.jit.translate import Translator, unique_name
@@ -20,7 +20,7 @@ from islands.jit.translate import Translator, unique_name
 _INTRINSICS = {
     jit.call: intrinsics.call,
     jit.frozen: intrinsics.frozen,
-    jit.Apart: intrinsics.by_address,
+    jit.Apart: intrinsics.by_address, population.copy: intrinsics.copy, population.same: intrinsics.same,
 }
 _INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 

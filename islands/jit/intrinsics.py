@@ -3,9 +3,12 @@
 import operator
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
+
+from islands import population
 
 STEP = types.none(types.int64, types.int64, types.int64, types.int64)
 
@@ -28,6 +31,45 @@ def frozen(typing: Any, array: Any) -> Any:
         return values[0]
 
     return array.copy(readonly=True)(array), generate
+
+
+def _alike(a: Any, b: Any) -> bool:
+    return a.dtype == b.dtype and a.ndim == b.ndim == 1 and a.layout == b.layout == "C"
+
+
+def _extent(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any, Any]:
+    """Return the addresses of two arrays, and the length of the first in bytes."""
+    a, b = (context.make_array(kind)(context, builder, value) for kind, value in zip(signature.args, values, strict=True))
+    width = context.get_abi_sizeof(context.get_data_type(signature.args[0].dtype))
+    first, second = (builder.bitcast(array.data, cgutils.voidptr_t) for array in (a, b))
+    return first, second, builder.mul(a.nitems, a.nitems.type(width))
+
+
+@intrinsic
+def copy(typing: Any, source: Any, target: Any) -> Any:
+    """`memmove`. A compiled loop handles up to a hundred bytes of a genome one gene at a time."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if not _alike(source, target):
+            return context.compile_internal(builder, population.copy, signature, values)
+        start, destination, length = _extent(context, builder, signature, values)
+        cgutils.raw_memmove(builder, destination, start, length, 1)
+        return context.get_dummy_value()
+
+    return types.none(source, target), generate
+
+
+@intrinsic
+def same(typing: Any, a: Any, b: Any) -> Any:
+    """`memcmp`, for the same reason."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        extent = _extent(context, builder, signature, values)
+        kind = ir.FunctionType(cgutils.int32_t, [value.type for value in extent])
+        memcmp = cgutils.get_or_insert_function(builder.module, kind, "memcmp")
+        return cgutils.is_null(builder, builder.call(memcmp, extent))
+
+    return (types.boolean(a, b), generate) if _alike(a, b) else None
 
 
 def by_address(dispatcher: Any) -> Any:

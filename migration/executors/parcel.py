@@ -1,9 +1,11 @@
 """A blueprint packed for other machines, with the user's own modules inside it."""
 
 import dataclasses
+import io
+import marshal
 import pickle
 import sys
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -51,10 +53,18 @@ def unpack(code: bytes, buffers: list[np.ndarray]) -> Blueprint:
     return pickle.loads(code, buffers=buffers)
 
 
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle drops the file name that tracebacks need
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
+
+
 def _dump(value: Any) -> Parcel:
     buffers: list[pickle.PickleBuffer] = []
-    code = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append)
-    return Parcel(code, [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers])
+    stream = io.BytesIO()
+    _Pickler(stream, protocol=5, buffer_callback=buffers.append).dump(value)
+    return Parcel(stream.getvalue(), [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers])
 
 
 def _culprit(parts: dict[str, Any], depth: int = 0) -> str:
