@@ -30,9 +30,21 @@ def rate_of(problem, seconds=0.5, **config):
 
 def plain_rate(problem, seed, **config):
     """The first 200 generations of one population of 2000, while it is still diverse."""
-    config = {"population": 2000, "stop": {"target": None, "generations": 200}} | config
+    usual = {"population": 2000, "migration": {"every": 50}}
+    config = usual | {"stop": {"target": None, "generations": 200}} | config
     result = gaisland.solve(problem, islands=1, workers=1, search=PLAIN, seed=seed, **config)
     return result.evaluations / result.search_seconds
+
+
+def attacks_in(x, counts):
+    counts[:] = 0
+    for row in range(len(x)):
+        counts[row + x[row]] += 1
+        counts[3 * len(x) - row + x[row]] += 1
+    squares = 0
+    for count in counts:
+        squares += count * count
+    return squares // 2 - len(x)
 
 
 def rate():
@@ -40,9 +52,13 @@ def rate():
 
     box = peers.Box(peers.attacks_of_free_columns, 100, 0, 99, whole=True)
     own = gaisland.Problem(gaisland.Permutation(100), peers.attacks)
+    thrifty = gaisland.Problem(
+        gaisland.Permutation(100), attacks_in, gaisland.Scratch(400, "int32")
+    )
     contenders = {
         "gaisland, built in": lambda seed: plain_rate(gaisland.queens(100), seed),
         "gaisland, a user's function": lambda seed: plain_rate(own, seed),
+        "gaisland, the same with Scratch": lambda seed: plain_rate(thrifty, seed),
         "pygmo sga": lambda seed: peers.pygmo_rate(box, 2000, 50, seed, cr=1.0, m=0.01, param_s=5),
         "DEAP": lambda seed: peers.deap_rate(peers.deap_queens, 100, 2000, 6, seed),
     }

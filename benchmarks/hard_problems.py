@@ -209,7 +209,9 @@ def main():
     parser.add_argument("sections", nargs="*", metavar=" ".join(known))
     parser.add_argument("--data", type=Path)
     parser.add_argument(
-        "--instances", nargs="+", default=["nug30", "ste36a", "tai50b", "sko64", "tai100b", "tai40a"]
+        "--instances",
+        nargs="+",
+        default=["nug30", "ste36a", "tai50b", "sko64", "tai100b", "tai40a"],
     )
     parser.add_argument("--seeds", type=int, nargs="+", default=list(range(1, 11)))
     parser.add_argument("--cap", type=float, default=60, help="seconds for each run")

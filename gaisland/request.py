@@ -30,13 +30,13 @@ class Request(NamedTuple):
 
 
 def to_start(source: Source, out: str | os.PathLike[str] | None, keys: dict[str, Any]) -> Request:
-    keys, file = tidy(keys), None
+    keys, file = _tidy(keys), None
     if isinstance(keys.get("initial"), str | os.PathLike):
         keys["initial"] = os.path.abspath(keys["initial"])
     if isinstance(source, Problem):
         given = keys
     elif isinstance(source, Mapping):
-        given = layered(tidy({"problem": source} if "type" in source else source), keys)
+        given = layered(_tidy({"problem": source} if "type" in source else source), keys)
     elif isinstance(source, str | os.PathLike):
         file = Path(source)
         with prefixed(file):
@@ -78,6 +78,12 @@ def to_resume(run: Path, problem: Problem | None, keys: dict[str, Any]) -> Reque
             f"restore it, or start a new run with initial: {run}"
         )
     return Request(problem, given, None, run, resuming=True, new_stop=before.stop != after.stop)
+
+
+def _tidy(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """A starting population from Python may be far larger than any config."""
+    initial = {key: value for key, value in keys.items() if key == "initial"}
+    return tidy({key: value for key, value in keys.items() if key != "initial"}) | initial
 
 
 def _in_place_of_old_budgets(keys: dict[str, Any]) -> dict[str, Any]:

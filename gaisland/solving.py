@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -49,8 +50,9 @@ def _epochs(asked: Request) -> Iterator[Progress]:
             try:
                 yield progress
             except GeneratorExit:
-                session.interrupt()
-                session.step()
+                if not sys.is_finalizing():  # by then the workers' threads have been stopped
+                    session.interrupt()
+                    session.step()
                 raise
     yield progress
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from islands import user_code
 from islands.errors import FitnessError, InputError
-from islands.jit import Function, Hook
+from islands.jit import Function, Hook, merged
 from islands.jit.packing import Scratch, as_words, map_leaves, pack, with_scratch
 from islands.jit.source import is_built_in
 from islands.operators import Operator
@@ -119,7 +119,7 @@ class Toolbox:
                 wrapped, data = user_code.compilable(role, function, extra, self.problem.genome)
                 trail = self._trail, number, self.rng
                 data = self.private(f"compiled {name}", data)
-                return self.bind(_trailed(adapter(wrapped)), arrays, data, trail, role=role)
+                return self.bind(_trailed(merged(adapter(wrapped))), arrays, data, trail, role=role)
             except Exception as error:  # Numba fails on foreign code in many ways
                 self.not_compiled[role] = first_reason(error)
                 if self.problem.compile:

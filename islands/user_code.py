@@ -7,7 +7,7 @@ import numpy as np
 
 from islands.errors import InputError
 from islands.genomes import Genome, Mixed
-from islands.jit import Apart, Function, frozen
+from islands.jit import Apart, Function, frozen, merged
 from islands.jit.packing import Scratch, map_leaves
 from islands.jit.source import plain
 from islands.operators import Operator
@@ -26,6 +26,7 @@ def compilable(role: str, function: Function, extra: tuple[Any, ...], genome: Ge
     function, (present, shown) = Apart(function), genome.presenter()
     if role in MEASURES:
 
+        @merged
         def measure(x: np.ndarray, data: Any) -> float:
             return float(function(present(x, data[0]), *data[1]))
 
@@ -34,17 +35,20 @@ def compilable(role: str, function: Function, extra: tuple[Any, ...], genome: Ge
         raise TypeError("it edits a mixed genome, which is a dict")
     is_valid = type(genome).is_valid
 
+    @merged
     def keep(wide: np.ndarray, x: np.ndarray, rules: Any) -> None:
         if not is_valid(wide, rules):
             raise ValueError("it made an invalid genome")
         copy(wide, x)
 
+    @merged
     def edit(x: np.ndarray, rng: Rng, data: Any) -> None:
         wide, rules, _, own = data
         copy(x, wide)
         _take_result(function(wide, rng, *own), wide)
         keep(wide, x, rules)
 
+    @merged
     def cross(a: np.ndarray, b: np.ndarray, child: np.ndarray, rng: Rng, data: Any) -> None:
         wide, rules, other, own = data
         copy(a, wide)

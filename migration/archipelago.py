@@ -86,37 +86,34 @@ class Archipelago:
             self._finish()
 
     def _run_epoch(self) -> None:
-        coordinator = self.coordinator
         self.stopped_by = self._outside_reason()
         if self._to_close and not self.stopped_by:
             if self.writer:
                 self.writer.add(self.latest, self.clock.seconds)
-            coordinator.close(self.latest)
-            coordinator.ration(self.latest)
+            self.coordinator.close(self.latest)  # routes migrants and chooses restarts
+            self.coordinator.ration(self.latest)
             self._to_close = False
         while not self.stopped_by and not self._to_close:
             self._tend()
             finished = self.placement.pool.advance(self._orders(), self)
             epoch = self._assess()
-            reason = coordinator.reason_to_stop(epoch)
-            self.stopped_by = (finished and reason) or self._outside_reason(reason)
+            reason = self.coordinator.reason_to_stop(epoch)
+            # Paused workers first finish their orders, unless the run must end anyway.
+            outside = self._outside_reason()
+            self.stopped_by = (reason or outside) if finished or outside else None
             self._to_close = finished and epoch.complete
             if finished and not epoch.complete and not self.stopped_by:
-                coordinator.ration(epoch)
+                self.coordinator.ration(epoch)  # some islands had used up their share
 
-    def _outside_reason(self, pending: str | None = None) -> str | None:
+    def _outside_reason(self) -> str | None:
         if self.interrupted_at < math.inf:
-            return pending or "interrupted"
-        return (pending or "seconds") if self.clock.seconds >= self._deadline else None
+            return "interrupted"
+        return "seconds" if self._seconds_left(self.latest.reports) <= 0 else None
 
-    @property
-    def _deadline(self) -> float:
+    def _seconds_left(self, reports: list[Report]) -> float:
+        left = (self.policy.stop.seconds or math.inf) - self.clock.seconds
         # However short the time, there must be something to return.
-        return (
-            self.policy.stop.seconds
-            if self.policy.stop.seconds and self.latest.evaluations
-            else math.inf
-        )
+        return left if left > 0 or any(report.evaluations for report in reports) else 1e-3
 
     def allowance(self, reports: list[Report]) -> float:
         now = self.clock.seconds
@@ -125,7 +122,7 @@ class Archipelago:
             self.watch(self.coordinator.assess(reports))
         if self.interrupted_at < math.inf:
             return 0.0
-        return max(0.0, min(SLICE_SECONDS, self._pause_at - now, self._deadline - now))
+        return max(0.0, min(SLICE_SECONDS, self._pause_at - now, self._seconds_left(reports)))
 
     def _orders(self, final: bool = False) -> list[Order]:
         due = self.writer and self.policy.snapshots.keeps_population(self.coordinator.ledger.epoch)

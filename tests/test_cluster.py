@@ -4,6 +4,8 @@ import json
 import os
 import socket
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from conftest import ROOT
@@ -32,11 +34,32 @@ def test_an_unreachable_address_is_said_in_one_line(command):
     assert len(done.stderr.splitlines()) == 1
 
 
+def test_a_port_that_is_not_rays_is_said_in_one_line(command):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        done = command("run", Q8, "--address", f"127.0.0.1:{silent.getsockname()[1]}")
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
+    assert "not a Ray" in done.stderr
+
+
 def test_only_a_named_cluster_is_joined(cluster, command):
     named = command("run", Q8, "--json", env={"RAY_ADDRESS": cluster.address})
     assert [json.loads(named.stdout)[key] for key in ("executor", "workers")] == ["ray", 3]
     unnamed = command("run", Q8, "--json", "--executor", "ray", "--workers", 4, "--islands", 4)
     assert json.loads(unnamed.stdout)["workers"] == 4  # more than the cluster has
+
+
+def test_another_version_of_ray_or_gaisland_is_named(cluster, monkeypatch):
+    with (
+        monkeypatch.context() as change,
+        pytest.raises(gaisland.RunError, match="Version mismatch"),
+    ):
+        change.setattr("ray.__version__", "1.0.0")
+        solve(Q8, address=cluster.address)
+    monkeypatch.setattr(
+        "migration.executors.actors.cache", SimpleNamespace(folder=lambda: Path("other"))
+    )
+    with pytest.raises(gaisland.RunError, match="another version of gaisland"):
+        solve(Q8, address=cluster.address, workers=1)
 
 
 def test_a_fitness_that_keeps_killing_its_worker_ends_the_run(cluster):

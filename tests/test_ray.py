@@ -3,6 +3,7 @@
 import http.server
 import ipaddress
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from shared_cases import BUSY, assert_same_run, bowl
 
 import gaisland
 from gaisland import Binary, Problem, solve
-from migration.executors import ray_start
+from migration.executors import parcel, ray_start
 
 ENDLESS = "--set", "stop={target: null, generations: 1e12}"
 
@@ -157,7 +158,9 @@ def test_a_slow_fitness_moves_to_ray_in_generation_0_and_an_error_ends_every_pro
             print(os.getpid(), file=file)
         return x.sum() / (len(log.read_text().split()) < 40 or {}["too many"])
 
-    with pytest.raises(gaisland.FitnessError, match=r"(?s)test_ray.py.*too many.*KeyError") as caught:
+    with pytest.raises(
+        gaisland.FitnessError, match=r"(?s)test_ray.py.*too many.*KeyError"
+    ) as caught:
         solve(Problem(Binary(30), fitness), workers=2, stop={"evaluations": 5000})
     workers = set(map(int, log.read_text().split())) - {os.getpid()}
     assert (len(workers), caught.value.result.generations) == (2, 0)
@@ -180,6 +183,18 @@ def test_a_script_with_no_main_guard_and_a_sibling_module_runs_twice(tmp_path):
     ).split()
     assert printed.count("12.0") == 2
     assert "hello" in printed
+
+
+def test_a_run_that_moves_to_ray_is_the_run_that_stays(tmp_path):
+    def fitness(x):
+        time.sleep(0.01)
+        return x.sum()
+
+    config = {"seed": 1, "population": 8, "stop": {"evaluations": 400}}
+    moved = solve(Problem(Binary(60), fitness), workers=2, out=tmp_path / "moved", **config)
+    solve(Problem(Binary(60), np.sum, compile=False), workers=1, out=tmp_path / "stayed", **config)
+    assert moved.executor == "ray"
+    assert_same_run(tmp_path / "moved", tmp_path / "stayed")
 
 
 def test_what_cannot_travel_is_named_before_the_run():
@@ -223,6 +238,25 @@ class TestInsideTheUsersRay:
             0,
             "xx",
         )
+
+    def test_a_file_imported_inside_the_fitness_needs_no_shared_disk(self, tmp_path, monkeypatch):
+        (tmp_path / "outer_part.py").write_text("from inner_part import OFFSET")
+        (tmp_path / "inner_part.py").write_text("OFFSET = 7")
+
+        def fitness(x):
+            import outer_part
+
+            return x.sum() + outer_part.OFFSET
+
+        def pack_and_hide(blueprint, pack=parcel.pack):
+            packed = pack(blueprint)
+            shutil.rmtree(tmp_path)
+            return packed
+
+        monkeypatch.syspath_prepend(tmp_path)
+        monkeypatch.setattr(parcel, "pack", pack_and_hide)
+        problem = Problem(Binary(3), fitness, compile=False)
+        assert solve(problem, executor="ray", workers=1, seed=1).best == 7
 
     def test_too_few_cpus_is_said_at_once(self):
         with pytest.raises(gaisland.RunError, match="3 free CPUs, and 9 workers"):

@@ -4,12 +4,14 @@ import errno
 import json
 import shutil
 import signal
+import subprocess
 import sys
 import threading
 import time
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from shared_cases import BUSY, assert_same_run, onemax
 
 import gaisland
@@ -159,3 +161,11 @@ def test_a_full_disk_stops_the_run_and_what_was_saved_resumes(tmp_path, monkeypa
     resume(tmp_path / "run", onemax())
     solve(onemax(), out=tmp_path / "straight", **config)
     assert_same_run(tmp_path / "run", tmp_path / "straight")
+
+
+def test_a_script_may_end_in_the_middle_of_evolve():
+    script = "import gaisland as g; run = g.evolve(g.queens(9), stop={'target': None}); next(run)"
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=ROOT, capture_output=True, timeout=100
+    )
+    assert (done.returncode, b"Traceback" in done.stderr) == (0, False)

@@ -5,11 +5,11 @@ import random
 
 import numpy as np
 import pytest
-from islands.problems.tsp import tsp
 from shared_cases import BUSY, assert_same_run, bowl, onemax, ones, sphere
 
 import gaisland
 from gaisland import Binary, Permutation, Problem, Real, solve
+from islands.problems.tsp import tsp
 from islands.searches import SEARCHES
 
 CASES = {

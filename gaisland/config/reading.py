@@ -58,8 +58,6 @@ def tidy(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _tidy(value: Any, path: str, allowance: Iterator[int], depth: int = 0) -> Any:
-    if path == "initial":
-        return value
     if depth > MAX_DEPTH or next(allowance, None) is None:
         raise InputError(f"{path}: is nested too deeply or holds too many values")
     if isinstance(value, list):

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from islands.errors import InputError
-from islands.jit import Function, allocates, frozen
+from islands.jit import Function, frozen, merged
 from islands.jit.packing import Scratch, with_scratch
 from islands.operators import Operator
 from islands.operators.vectors import Bounds
@@ -78,7 +78,7 @@ class Genome:
         return f"{type(self).__name__}({self.size})"
 
 
-@allocates
+@merged
 def widen(genes: np.ndarray, wide: np.ndarray) -> np.ndarray:
     copy(genes, wide)
     return frozen(wide)

@@ -24,6 +24,12 @@ def inline(function: F) -> F:
     return function
 
 
+def merged(function: F) -> F:
+    """Compile `function` as part of its caller, which is quicker for a thin, uncached wrapper."""
+    function.__dict__["jit_options"] = {"inline": "always"}
+    return function
+
+
 def allocates(function: F) -> F:
     """Let `function` create or return arrays. Other built-in code counts no references."""
     function.__dict__["jit_options"] = {"_nrt": True}

@@ -20,7 +20,9 @@ from islands.jit.translate import Translator, unique_name
 _INTRINSICS = {
     jit.call: intrinsics.call,
     jit.frozen: intrinsics.frozen,
-    jit.Apart: intrinsics.by_address, population.copy: intrinsics.copy, population.same: intrinsics.same,
+    jit.Apart: intrinsics.by_address,
+    population.copy: intrinsics.copy,
+    population.same: intrinsics.same,
 }
 _INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 

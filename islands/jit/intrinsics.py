@@ -39,7 +39,10 @@ def _alike(a: Any, b: Any) -> bool:
 
 def _extent(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any, Any]:
     """Return the addresses of two arrays, and the length of the first in bytes."""
-    a, b = (context.make_array(kind)(context, builder, value) for kind, value in zip(signature.args, values, strict=True))
+    a, b = (
+        context.make_array(kind)(context, builder, value)
+        for kind, value in zip(signature.args, values, strict=True)
+    )
     width = context.get_abi_sizeof(context.get_data_type(signature.args[0].dtype))
     first, second = (builder.bitcast(array.data, cgutils.voidptr_t) for array in (a, b))
     return first, second, builder.mul(a.nitems, a.nitems.type(width))

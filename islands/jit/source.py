@@ -1,31 +1,22 @@
 """Questions about a Python function: whose is it, and what does it refer to?"""
 
 import dis
-import site
+import functools
 import sys
-import sysconfig
 from collections.abc import Iterator
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from islands.jit import Function, Kernel
-
-_LIBRARY_FOLDERS = (
-    sysconfig.get_path("stdlib"),
-    site.getusersitepackages(),
-    *site.getsitepackages(),
-)
 
 
 def plain(function: Any) -> Any:
     """Return the Python function behind a kernel or a Numba dispatcher."""
     if isinstance(function, Kernel):
         return function.function
-    return (
-        function.py_func
-        if type(function).__module__.startswith("numba.") and hasattr(function, "py_func")
-        else function
-    )
+    jitted = package_of(type(function)) == "numba"
+    return getattr(function, "py_func", function) if jitted else function
 
 
 def package_of(thing: Any) -> str:
@@ -36,11 +27,28 @@ def package_of(thing: Any) -> str:
 def is_local(thing: FunctionType | ModuleType | type) -> bool:
     """Whether this is code in the user's own files, rather than ours or an installed library's."""
     package = package_of(thing)
-    if package in ("islands", "migration", "gaisland") or package in sys.builtin_module_names:
+    file = getattr(sys.modules.get(package), "__file__", None)
+    if file is None:  # a namespace package, a notebook, or code that has travelled to a worker
+        module = thing if isinstance(thing, ModuleType) else sys.modules.get(thing.__module__)
+        file = getattr(module, "__file__", None)
+    return is_local_file(package, file)
+
+
+@functools.cache
+def is_local_file(package: str, file: str | None) -> bool:
+    if package in ("islands", "migration", "gaisland") or package in sys.stdlib_module_names:
         return False
-    module = thing if isinstance(thing, ModuleType) else sys.modules.get(thing.__module__)
-    file = getattr(module, "__file__", None) or ""
-    return package == "__main__" or not file.startswith(_LIBRARY_FOLDERS)
+    if package == "__main__" or file is None:
+        return True
+    # Even outside the usual folders, an installer puts a record beside the package.
+    path = Path(file)
+    top = next((part for part in path.parents if part.name == package), path)
+    return not {"site-packages", "dist-packages"} & {*path.parts} and not _has_records(top.parent)
+
+
+@functools.cache
+def _has_records(folder: Path) -> bool:
+    return any(folder.glob("*.dist-info"))
 
 
 def is_built_in(function: Function) -> bool:

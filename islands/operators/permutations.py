@@ -6,7 +6,7 @@ import numpy as np
 
 from islands.jit import inline
 from islands.operators.vectors import cut_points
-from islands.population import copy
+from islands.population import copy, same
 from islands.rng import Rng, below
 
 
@@ -51,8 +51,11 @@ def order_crossover(
 ) -> None:
     """OX (Davis, 1985): a segment of `a`, then the other values in the order `b` has them."""
     start, end = cut_points(rng, len(a))
-    _clear(work.marks)
     segment = a[start:end]
+    if same(segment, b[start:end]):  # usual once a population has converged
+        copy(b, child)
+        return
+    _clear(work.marks)
     for i in range(len(segment)):
         work.marks[np.uint32(segment[i])] = 1
     count = _gather_unmarked(b[end:], work, np.uint64(0))

@@ -61,13 +61,15 @@ def attacking_pairs(x: np.ndarray, on_diagonal: np.ndarray) -> int:
     """Count the queens on the rising diagonals, then on the falling ones, into `on_diagonal`."""
     for i in range(len(on_diagonal)):
         on_diagonal[i] = 0
-    pairs = 0
     for row in range(len(x)):
         rising, falling = diagonals(row, x[row], len(x))
-        up, down = on_diagonal[rising], on_diagonal[falling]
-        on_diagonal[rising], on_diagonal[falling] = up + 1, down + 1
-        pairs += up + down
-    return pairs
+        on_diagonal[rising] += 1
+        on_diagonal[falling] += 1
+    # k queens on a line make (k * k - k) / 2 pairs. Summing afterwards is vectorised.
+    squares = 0
+    for i in range(len(on_diagonal)):
+        squares += on_diagonal[i] * on_diagonal[i]
+    return squares // 2 - len(x)
 
 
 @inline

@@ -153,11 +153,11 @@ def _actor_class() -> type:
 class Host:
     """The actor's side of `RayPool.submit`."""
 
-    def __init__(self, code: bytes, buffers: Any) -> None:
+    def __init__(self, *packed: Any) -> None:
         from islands.jit.compiler import Compiler
         from migration.worker import worker_for
 
-        self._worker = worker_for(parcel.unpack(code, buffers), Compiler())
+        self._worker = worker_for(parcel.unpack(*packed), Compiler())
 
     def call(self, method: str, arguments: bytes) -> bytes:
         with contextlib.redirect_stdout(io.StringIO()) as printed:

@@ -1,10 +1,17 @@
 """A blueprint packed for other machines, with the user's own modules inside it."""
 
+import atexit
+import contextlib
 import dataclasses
+import dis
 import io
 import marshal
 import pickle
+import shutil
 import sys
+import tempfile
+from importlib.machinery import PathFinder
+from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
@@ -13,12 +20,13 @@ import numpy as np
 
 from islands.errors import InputError
 from islands.island import Blueprint
-from islands.jit.source import globals_of, is_local, plain
+from islands.jit.source import codes_of, globals_of, is_local, is_local_file, plain
 
 
 class Parcel(NamedTuple):
     code: bytes
     buffers: list[np.ndarray]  # arrays travel apart, so workers on a node share one copy
+    sources: dict[str, bytes]  # the user's files that are imported inside functions
 
 
 def pack(blueprint: Blueprint) -> Parcel:
@@ -49,22 +57,49 @@ def pack(blueprint: Blueprint) -> Parcel:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def unpack(code: bytes, buffers: list[np.ndarray]) -> Blueprint:
+def unpack(code: bytes, buffers: list[np.ndarray], sources: dict[str, bytes]) -> Blueprint:
+    if sources:
+        folder = tempfile.mkdtemp(prefix="gaisland-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        for name, source in sources.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(source)
+        sys.path.append(folder)  # last: with a shared disk, the originals serve
     return pickle.loads(code, buffers=buffers)
 
 
 class _Pickler(cloudpickle.Pickler):
+    sources: dict[str, bytes]
+
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, CodeType):  # cloudpickle drops the file name that tracebacks need
-            return marshal.loads, (marshal.dumps(value),)
+        if isinstance(value, CodeType):
+            _collect_imports(value, self.sources)
+            return marshal.loads, (marshal.dumps(value),)  # cloudpickle would drop the file name
         return super().reducer_override(value)
+
+
+def _collect_imports(code: CodeType, sources: dict[str, bytes]) -> None:
+    """Add the user's files that `code` imports when it runs, and those that they import."""
+    steps = (step for inner in codes_of(code) for step in dis.get_instructions(inner))
+    for name in {step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME"}:
+        spec = PathFinder.find_spec(name) if name else None
+        if not (spec and spec.origin and is_local_file(name, spec.origin)):
+            continue
+        top = Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
+        for file in top.rglob("*.py") if top.is_dir() else top.parent.glob(f"{name}.py"):
+            if (key := file.relative_to(top.parent).as_posix()) not in sources:
+                sources[key] = file.read_bytes()
+                with contextlib.suppress(SyntaxError):  # an error only if it is really imported
+                    _collect_imports(compile(sources[key], file, "exec"), sources)
 
 
 def _dump(value: Any) -> Parcel:
     buffers: list[pickle.PickleBuffer] = []
-    stream = io.BytesIO()
-    _Pickler(stream, protocol=5, buffer_callback=buffers.append).dump(value)
-    return Parcel(stream.getvalue(), [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers])
+    pickler = _Pickler(stream := io.BytesIO(), protocol=5, buffer_callback=buffers.append)
+    pickler.sources = {}
+    pickler.dump(value)
+    arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
+    return Parcel(stream.getvalue(), arrays, pickler.sources)
 
 
 def _culprit(parts: dict[str, Any], depth: int = 0) -> str:

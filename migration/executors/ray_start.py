@@ -68,7 +68,7 @@ def private_node() -> Iterator[None]:
         kill_all(node, **options | {"check_alive": False, "allow_graceful": False})
 
     with (
-        patch.dict(os.environ, environment),
+        _variables(environment),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         # The API server asks cloud metadata addresses even with usage statistics off.
         patch.object(Node, "start_api_server"),
@@ -82,6 +82,19 @@ def private_node() -> Iterator[None]:
             yield
         finally:
             AuthenticationTokenLoader.instance().reset_cache()
+
+
+@contextlib.contextmanager
+def _variables(values: dict[str, str]) -> Iterator[None]:
+    """Unlike `patch.dict`, this keeps whatever else the caller sets meanwhile."""
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def end_trees(pids: list[int]) -> None:
@@ -115,12 +128,22 @@ def _join(address: str) -> None:
         raise RunError(f"cannot join the Ray cluster at {address}: {cause}") from None
 
 
+def _speaks_grpc(connection: socket.socket) -> bool:
+    """An HTTP/2 server answers the preface with a SETTINGS frame, whose type is 4."""
+    connection.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
+    with contextlib.suppress(TimeoutError):
+        return connection.recv(9)[3:4] == b"\x04"
+    return False
+
+
 def _knock(address: str) -> None:
     """Ray retries an unreachable address for minutes."""
     try:
         url = urlsplit(address if "://" in address else f"//{address}")
         if not url.hostname or not url.port:
             raise ValueError("it should be HOST:PORT")
-        socket.create_connection((url.hostname, url.port), CONNECT_SECONDS).close()
+        with socket.create_connection((url.hostname, url.port), CONNECT_SECONDS) as connection:
+            if not os.environ.get("RAY_USE_TLS") and not _speaks_grpc(connection):
+                raise ValueError("something listens there, but not a Ray head (usually port 6379)")
     except (OSError, ValueError) as error:
         raise RunError(f"cannot reach a Ray cluster at {address}: {error}") from None
