@@ -171,15 +171,14 @@ def assignment(args):
         problem = qaplib(args.data, name)
         results = [gaisland.solve(problem, seed=s, stop={"seconds": args.cap}) for s in args.seeds]
         seconds = [result.search_seconds for result in results]
+        gaps = [100 * (result.best / problem.target - 1) for result in results]
         rows.append(
             {
                 "instance": name,
                 "hits": f"{sum(result.solved for result in results)} of {len(results)}",
                 "median s": median(seconds),
                 "slowest s": max(seconds),
-                "mean gap %": float(
-                    np.mean([100 * (r.best / problem.target - 1) for r in results])
-                ),
+                "mean gap %": float(np.mean(gaps)),
             }
         )
     table(rows, f"To the best known cost (cap {args.cap})")

@@ -103,6 +103,12 @@ def test_queens_are_solved(size):
     assert attacks(solve(gaisland.queens(size)).solution) == 0
 
 
+def test_more_queens_on_a_diagonal_than_the_moves_can_count():
+    start = [list(range(1000))] * 2
+    result = solve(gaisland.queens(1000), islands=1, initial=start, restart={"after": None})
+    assert attacks(result.solution) == 0
+
+
 def test_all_solutions_of_eight_queens_are_found():
     found = solve(gaisland.queens(8), stop={"solutions": 92}).solutions
     assert len({tuple(x) for x in found if attacks(x) == 0}) == 92

@@ -43,12 +43,11 @@ def qap(flow: ArrayLike, distance: ArrayLike) -> Problem:
     """Find the permutation p with the least sum of `flow[i, j] * distance[p[i], p[j]]`."""
     flow, distance = _checked(flow, distance)
     size = len(flow)
-    uneven = any(m.std() > UNEVEN * np.abs(m).mean() for m in (flow, distance))
-    # Where a few entries rule, tabu search seldom leaves its valley: more children pay better.
+    patience = _patience(flow, distance)
     search = {
         "type": "tabu",
-        "steps": max(1, min(10 * size, 10**9 // size**2)),
-        "patience": 0 if uneven else size // 2,
+        "steps": max(1, min(10 * (size + patience), 10**9 // size**2)),
+        "patience": patience,
         "tenure": size,
     }
     return Problem(
@@ -58,11 +57,30 @@ def qap(flow: ArrayLike, distance: ArrayLike) -> Problem:
         local_search=Moves(any_swap, delta, apply, start=start, table=table, defaults=search),
         check=functools.partial(sum_products, flow, distance),
         name="qap",
-        defaults=functools.partial(_defaults, size),
+        defaults=functools.partial(_defaults, size, patience),
     )
 
 
-def _defaults(size: int, effort: Effort) -> dict[str, Any]:
+def _patience(*matrices: np.ndarray) -> int:
+    """Return how long a child's tabu search goes on without a new best."""
+    size = len(matrices[0])
+    if any(m.std() > UNEVEN * np.abs(m).mean() for m in matrices):
+        return 0  # a few entries rule, so it would seldom leave its valley: more children pay
+    if any(map(_is_geometric, matrices)):
+        return size // 2
+    return 50 * size  # good solutions have little in common, so crossover has little to pass on
+
+
+def _is_geometric(matrix: np.ndarray) -> bool:
+    """Whether a few directions explain most of it, as with distances on a floor or a map."""
+    sample = matrix[:200, :200].astype(float)
+    sample -= sample.mean(0)
+    sample -= sample.mean(1, keepdims=True)
+    energy = np.linalg.svd(sample, compute_uv=False) ** 2
+    return bool(energy[:4].sum() >= 0.6 * energy.sum())
+
+
+def _defaults(size: int, patience: int, effort: Effort) -> dict[str, Any]:
     if not effort.improving:
         return {"search": {"crossover": "cycle", "mutation": "swap"}}
     search = {"crossover": "uniform", "mutation": "swap", "mutation_rate": 1.0}
@@ -72,7 +90,7 @@ def _defaults(size: int, effort: Effort) -> dict[str, Any]:
         "search": search | {"tournament": 1, "crowding": 0.35, "elites": 1},
         "migration": {"every": 3},
         "restart": {"after": 15, "shelter": 3},
-        "stop": {"stall": max(50, min(20 * size, 20_000_000 // size**2))},
+        "stop": {"stall": max(30, min(20 * size, 2 * 10**9 // (size**2 * (size + patience))))},
     }
 
 

@@ -18,6 +18,8 @@ MOST_STEPS = 30_000_000  # per child, since a run can pause only between childre
 TRIES = 64  # for one queen, on average, before the next has its turn
 WINDOW = 64  # rows
 STAY = 512  # proposals, on average, before the window moves
+FULL = 255
+TURN, CORNER = -1, -2  # where the moves keep the row whose turn it is, and the window's first
 
 
 def queens(size: int) -> Problem:
@@ -35,7 +37,7 @@ def queens(size: int) -> Problem:
             swap_attacked,
             added_attacks,
             swap,
-            start=attacking_pairs,
+            start=start,
             bound=0,
             defaults={"type": "descent", "steps": min(100 * size, MOST_STEPS)},
         ),
@@ -72,59 +74,81 @@ def attacking_pairs(x: np.ndarray, on_diagonal: np.ndarray) -> int:
     return squares // 2 - len(x)
 
 
-@inline
-def _crowd(row: int, column: int, size: int, on_diagonal: np.ndarray) -> int:
-    rising, falling = diagonals(row, column, size)
-    return on_diagonal[rising] + on_diagonal[falling]
+def start(x: np.ndarray, space: np.ndarray) -> int:
+    """Set up the fitness's scratch space for the moves, and return the attacking pairs.
+
+    They count in bytes, so that a million queens fit in the cache. Two rows are kept at the end.
+    """
+    for i in range(len(x)):
+        space[i] = 0
+    space[TURN] = space[CORNER] = pairs = 0
+    for row in range(len(x)):
+        pairs += _crowd(row, x[row], len(x), space)
+        _count(row, x[row], 1, len(x), space)
+    return pairs
 
 
 @inline
-def next_attacked(x: np.ndarray, rng: Rng, reach: int, on_diagonal: np.ndarray) -> int:
+def _crowd(row: int, column: int, size: int, space: np.ndarray) -> Any:
+    (rising, falling), counts = diagonals(row, column, size), space.view(np.uint8)
+    return np.int64(counts[rising]) + np.int64(counts[falling])
+
+
+@inline
+def _count(row: int, column: int, change: int, size: int, space: np.ndarray) -> None:
+    counts = space.view(np.uint8)
+    for diagonal in diagonals(row, column, size):
+        # A full counter stays full: the moves go on emptying its diagonal, which does no harm.
+        count = np.int64(counts[diagonal])
+        counts[diagonal] = count + change * (count < FULL)
+
+
+@inline
+def next_attacked(x: np.ndarray, rng: Rng, reach: int, space: np.ndarray) -> int:
     """Return the row whose turn it is, passing over up to `reach` queens that are safe."""
     size = len(x)
-    turn = 2 * size  # no diagonal has this place, so it holds the row
-    row = on_diagonal[turn] + (below(rng, TRIES) == 0)
+    row = space[TURN] + (below(rng, TRIES) == 0)
     for _ in range(reach):
         row -= size * (row == size)
-        if _crowd(row, x[np.uint32(row)], size, on_diagonal) > 2:
+        if _crowd(row, x[np.uint32(row)], size, space) > 2:
             break
         row += 1
-    on_diagonal[turn] = row = row - size * (row == size)
+    space[TURN] = row = row - size * (row == size)
     return row
 
 
 @inline
-def swap_attacked(x: np.ndarray, rng: Rng, on_diagonal: np.ndarray) -> tuple[int, int]:
+def swap_attacked(x: np.ndarray, rng: Rng, space: np.ndarray) -> tuple[int, int]:
     """Pair an attacked queen with any other (after Sosic and Gu, 1994).
 
     The other comes from a window of rows that seldom moves, so its counters stay in the cache.
     """
     size = len(x)
-    row, window = next_attacked(x, rng, size, on_diagonal), 2 * size - 1  # another spare place
+    row = next_attacked(x, rng, size, space)
     if below(rng, STAY) == 0:
-        on_diagonal[window] = below(rng, max(1, size - WINDOW))
-    other = on_diagonal[window] + below(rng, min(WINDOW, size - 1))
+        space[CORNER] = below(rng, max(1, size - WINDOW))
+    other = space[CORNER] + below(rng, min(WINDOW, size - 1))
     return row, other + (other >= row)
 
 
 @inline
-def added_attacks(x: np.ndarray, move: tuple[int, int], on_diagonal: np.ndarray) -> int:
+def added_attacks(x: np.ndarray, move: tuple[int, int], space: np.ndarray) -> int:
     (i, j), size = move, len(x)
     a, b = x[np.uint32(i)], x[np.uint32(j)]
-    before = _crowd(i, a, size, on_diagonal) + _crowd(j, b, size, on_diagonal) - 4
-    after = _crowd(i, b, size, on_diagonal) + _crowd(j, a, size, on_diagonal)
+    before = _crowd(i, a, size, space) + _crowd(j, b, size, space) - 4
+    after = _crowd(i, b, size, space) + _crowd(j, a, size, space)
     # Two queens that attack each other still do: `before` counts that twice, `after` not at all.
     return after - before + 2 * (abs(i - j) == abs(a - b))
 
 
 @inline
-def swap(x: np.ndarray, move: tuple[int, int], on_diagonal: np.ndarray) -> None:
+def swap(x: np.ndarray, move: tuple[int, int], space: np.ndarray) -> None:
     i, j = move
     a, b = x[np.uint32(i)], x[np.uint32(j)]
-    for row, column, count in (i, a, -1), (j, b, -1), (i, b, 1), (j, a, 1):
-        rising, falling = diagonals(row, column, len(x))
-        on_diagonal[rising] += count
-        on_diagonal[falling] += count
+    _count(i, a, -1, len(x), space)
+    _count(j, b, -1, len(x), space)
+    _count(i, b, 1, len(x), space)
+    _count(j, a, 1, len(x), space)
     x[np.uint32(i)], x[np.uint32(j)] = b, a
 
 

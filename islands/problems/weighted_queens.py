@@ -108,7 +108,7 @@ def weigh(weights: np.ndarray, columns: np.ndarray) -> tuple[float, int]:
 
 
 def start(x: np.ndarray, board: Board) -> None:
-    attacks(x, board)
+    queens.start(x, board.on_diagonal)
     for row in range(len(x)):
         board.row_of[x[row]] = row
 
@@ -164,6 +164,7 @@ def added_attacks(x: np.ndarray, move: Move, board: Board) -> int:
 def apply(x: np.ndarray, move: Move, board: Board) -> None:
     i, j, k = move
     queens.swap(x, (i, j), board.on_diagonal)
-    queens.swap(x, (j, k), board.on_diagonal)
+    if j != k:
+        queens.swap(x, (j, k), board.on_diagonal)
     for row in move:
         board.row_of[x[row]] = row
