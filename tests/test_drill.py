@@ -53,7 +53,7 @@ def scattered(file, sizes):
 @pytest.mark.parametrize("metric", MEASURES)
 def test_the_sample_board_gets_shorter_and_stays_the_same_board(tmp_path, metric):
     out, start = tmp_path / "fast.drl", (100, 64)
-    result = gaisland.drill(BOARD, out, metric=metric, start=start, seed=1)
+    result = gaisland.drill(BOARD, out, metric=metric, start=start, seed=1, islands=1, workers=1)
     assert lines_by_drill(out) == lines_by_drill(BOARD)
     assert result.before == pytest.approx(travel(BOARD, start, metric))
     assert result.after == pytest.approx(travel(out, start, metric))
@@ -167,7 +167,8 @@ def test_ray_starts_once_and_writes_the_same_file(tmp_path, monkeypatch):
         return result
 
     monkeypatch.setattr(searches, "solve", solve)
-    file = scattered(tmp_path / "in.drl", [310, 20, 320])
+    monkeypatch.setattr(searches, "SKETCHED", 10)
+    file = scattered(tmp_path / "in.drl", [20, 9, 25])
     for executor in "threads", "ray":
         gaisland.drill(file, tmp_path / executor, seed=3, islands=2, workers=1, executor=executor)
     assert (len(starts), used.count("ray"), ray.is_initialized()) == (1, 2, False)

@@ -13,7 +13,7 @@ from migration.executors.placement import Hosting, Placement
 _IN_PROCESS = {"executor": "threads", "address": None}
 _SKETCH = {"islands": 1, "workers": 1, "population": 4, "stop": {"generations": 4}}
 # Without `seconds`, searches that have not converged share this much work. It is work and not
-# time, so that a seed repeats. An evaluation costs more the longer the path, hence the second limit.
+# time, so that a seed repeats. Evaluations of long paths cost more, hence the second limit.
 _EVALUATIONS = 30_000
 _POINTS_EVALUATED = 200_000_000
 _LEAST_EVALUATIONS, _LEAST_SECONDS = 2_000, 0.01
