@@ -76,7 +76,9 @@ def read_manifest(run: Path) -> dict[str, Any]:
     if not (run / files.MANIFEST).is_file():
         raise InputError(f"{run} is not a run folder: it has no {files.MANIFEST}")
     manifest = read_json(run / files.MANIFEST)
-    if manifest.get("format") != files.FORMAT:
+    if type(manifest.get("format")) is not int:
+        raise InputError(f"{run / files.MANIFEST} is damaged: it has no format number")
+    if manifest["format"] != files.FORMAT:
         raise InputError(
             f"{run} has format {manifest.get('format')}, "
             f"and this gaisland reads format {files.FORMAT}; upgrade it"

@@ -18,22 +18,24 @@ Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 
 
-def inline(function: F) -> F:
-    """Always inline `function` into its compiled callers."""
-    function.__dict__["jit_options"] = {"forceinline": True}
+def _with(function: F, **options: Any) -> F:
+    function.__dict__["jit_options"] = getattr(function, "jit_options", {}) | options
     return function
+
+
+def inline(function: F) -> F:
+    """Always inline `function`. A call passes each array as seven words or more."""
+    return _with(function, forceinline=True)
 
 
 def merged(function: F) -> F:
     """Compile `function` as part of its caller, which is quicker for a thin, uncached wrapper."""
-    function.__dict__["jit_options"] = {"inline": "always"}
-    return function
+    return _with(function, inline="always")
 
 
 def allocates(function: F) -> F:
     """Let `function` create or return arrays. Other built-in code counts no references."""
-    function.__dict__["jit_options"] = {"_nrt": True}
-    return function
+    return _with(function, _nrt=True)
 
 
 class Kernel:

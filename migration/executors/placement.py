@@ -140,9 +140,11 @@ class Placement:
 
     def _join(self) -> int:
         """Connect to the cluster, and return how many workers it has room for."""
-        from migration.executors import actors, ray_start
+        from migration.executors import ray_start
 
         self._stack.enter_context(ray_start.session(self._address, 0))
+        from migration.executors import actors
+
         resource, wanted = "GPU" if self._gpu else "CPU", self._hosting.workers
         free = actors.free(resource, wanted)
         if free < (wanted or 1):
