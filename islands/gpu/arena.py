@@ -44,9 +44,10 @@ class Arena:
             if not isinstance(data, Scratch):
                 return name(as_words(data))
             shape = np.atleast_1d(data.shape).tolist()
+            dtype = np.dtype(data.dtype if data.gpu_dtype is None else data.gpu_dtype)
             first, count = start, math.prod(shape)
-            start += words_for(count, data.dtype)
-            flat = f"arena[{first}:{start}].view({name(np.dtype(data.dtype).type)})[:{count}]"
+            start += words_for(count, dtype)
+            flat = f"arena[{first}:{start}].view({name(dtype.type)})[:{count}]"
             return flat if len(shape) == 1 else f"{flat}.reshape({tuple(shape)})"
 
         call = "0.0"

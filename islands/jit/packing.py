@@ -17,6 +17,7 @@ class Scratch:
 
     shape: int | tuple[int, ...]
     dtype: DTypeLike = np.int64
+    gpu_dtype: DTypeLike | None = None  # a narrower type that will do where fast memory is scarce
 
 
 def map_leaves(convert: Callable[[Any], Any], data: Any) -> Any:

@@ -32,7 +32,7 @@ def queens(size: int) -> Problem:
     return Problem(
         genome,
         attacking_pairs,
-        Scratch(4 * size, genome.dtype),
+        Scratch(4 * size, np.int32, gpu_dtype=genome.dtype),  # a CPU counts faster in 32 bits
         local_search=Moves(
             swap_attacked,
             added_attacks,

@@ -14,6 +14,7 @@ from pydantic import Field
 from islands.errors import InputError, RunError
 from islands.gpu.support import require_gpus
 from islands.island import Blueprint
+from islands.jit import cache
 from islands.settings import Count, Settings
 from migration.coordinator import Epoch
 from migration.executors.pool import Pool
@@ -130,7 +131,7 @@ class Placement:
             workers = min(self._hosting.workers or (1 if self._gpu else self.cpus), self._islands)
             if self._gpu:
                 _try_gpus(self._blueprint, self._islands, workers)
-            else:
+            elif not cache.folder().exists():  # with a warm cache, it would only slow the boot
                 _compile_meanwhile(self._blueprint)
             self._stack.enter_context(ray_start.session(None, workers, workers * self._gpu))
         from migration.executors.actors import RayPool
