@@ -83,7 +83,7 @@ class Report(NamedTuple):
     accepted: np.ndarray  # of this epoch's immigrants
     found: Individuals | None  # this epoch's individuals that met the target
     members: Individuals | None
-    spent: bool = False
+    rounds: tuple[int, bool] = (0, False)
 
     def reached(self, generation: int) -> bool:
         return self.seeded and self.generation >= generation
@@ -151,7 +151,7 @@ class Island:
             nans=tally[NANS],
             improved=tally[IMPROVED],
             converged=search.converged(),
-            spent=search.spent(),
+            rounds=search.rounds(),
             best=tuple(scores[members[0]].tolist()) if alive else WORST,
             mean=loop.mean_cost(scores, members),
             diversity=search.diversity(members) if alive else math.nan,

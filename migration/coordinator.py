@@ -195,10 +195,12 @@ class Coordinator:
         self._known.update(_digest(x) for _, new in epoch.solutions for x in new.genomes)
         ledger.epoch += 1
         ledger.goal += self.policy.migration.epoch_length(ledger.goal)
-        ledger.restarts = self._choose_restarts(epoch.reports)
+        moving_on = self._next_round(epoch.reports)
+        ledger.restarts = moving_on or self._choose_restarts(epoch.reports)
         for island in ledger.restarts:
             ledger.sheltered_until[island] = ledger.epoch + self.policy.restart.shelter
-        ledger.crossing = self._route(epoch.reports)
+        # The tours of a spent round would take the next one over.
+        ledger.crossing = self._route(epoch.reports, closed=bool(moving_on))
 
     def ration(self, epoch: Epoch) -> None:
         """Share what is left of the budget among the busy islands, so that it is kept exactly."""
@@ -219,10 +221,18 @@ class Coordinator:
             for turn, i in enumerate(busy)
         ]
 
+    @staticmethod
+    def _next_round(reports: list[Report]) -> dict[int, Score]:
+        """Once a round is spent everywhere, half the islands begin the next, and then the rest."""
+        numbers, spent = zip(*(report.rounds for report in reports), strict=True)
+        latest = max(numbers)
+        due = [i for i, number in enumerate(numbers) if 0 < number < latest]
+        if not due and all(spent):
+            due = list(range(max(1, len(reports) // 2)))
+        return {i: reports[i].record_score for i in due}
+
     def _choose_restarts(self, reports: list[Report]) -> dict[int, Score]:
         """Restart stalled islands, worst first, while at least half stay established."""
-        if all(report.spent for report in reports):  # a search in rounds begins its next
-            return {i: report.record_score for i, report in enumerate(reports)}
         after = self.policy.restart.after
         stalled = [i for i, r in enumerate(reports) if after and r.generation - r.improved >= after]
         if not stalled:
@@ -232,11 +242,11 @@ class Coordinator:
         room = max(0, len(reports) // 2 - int(young.sum()))
         return {i: reports[i].record_score for i in sorted(ready[::-1][:room])}
 
-    def _route(self, reports: list[Report]) -> Crossing:
+    def _route(self, reports: list[Report], closed: bool) -> Crossing:
         policy, ledger = self.policy, self.ledger
         routes = TOPOLOGIES[policy.migration.topology](policy.islands, policy.seed, ledger.epoch)
         groups, ends = [ledger.best.take(slice(0))], []
-        for target, source in sorted((t, s) for s, t in routes if s != t):
+        for target, source in sorted((t, s) for s, t in routes if s != t and not closed):
             if (emigrants := reports[source].emigrants) is not None:
                 groups.append(emigrants)
                 ends += [(source, target)] * len(emigrants.origins)

@@ -137,15 +137,19 @@ def test_a_given_tour_is_never_lost():
     assert again.best == pytest.approx(good.best)
 
 
-def test_rounds_grow_and_migration_only_swaps(tmp_path):
+def test_rounds_grow_half_the_islands_at_a_time(tmp_path):
     stop, snapshots = {"generations": 80}, {"every": 1}
     solve(tsp(scattered(400)), stop=stop, snapshots=snapshots, out=tmp_path / "run")
     run = gaisland.load(tmp_path / "run")
     sizes = run.populations().groupby("epoch").size()
     assert sizes.is_monotonic_increasing
-    assert sizes.unique()[:2].tolist() == [16, 64]
-    assert (run.restarts.groupby("epoch").size() == 4).all()
-    assert run.migrations.accepted[~run.migrations.epoch.isin(run.restarts.epoch)].all()
+    assert sizes.unique()[:3].tolist() == [16, 40, 64]
+    halves = run.restarts.groupby("epoch").island.agg(list)
+    assert halves.tolist()[:2] == [[0, 1], [2, 3]]
+    assert halves.index[1] == halves.index[0] + 1
+    assert all(len(half) == 2 for half in halves)
+    assert run.migrations.accepted.all()
+    assert not run.migrations.epoch.isin(halves.index).any()
     first, last = run.history.groupby("epoch").diversity.mean()[[0, run.restarts.epoch.min() - 1]]
     assert 0 <= last < first < 1
 

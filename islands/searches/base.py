@@ -131,9 +131,9 @@ class Search(ABC):
         self.admit(self.emigrants(0))
         self.diversity(self.population.order[:1])
 
-    def spent(self) -> bool:
-        """Whether it is ready for a new round. All islands restart when this holds on each."""
-        return False
+    def rounds(self) -> tuple[int, bool]:
+        """For a search that runs in rounds: which it is in, and whether that is spent."""
+        return 0, False
 
     def take(self, slots: np.ndarray | list[int]) -> Individuals:
         return self._slots.take(slots)

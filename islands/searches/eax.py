@@ -1,9 +1,9 @@
 """The tour search: Lin-Kernighan makes and polishes tours, and edge assembly recombines them.
 
-It runs in rounds, on all islands at once. A round makes a population and mates it until nothing
+It runs in rounds, with all islands in step. A round makes a population and mates it until nothing
 improves; the next begins afresh with a larger one. So a good tour comes early, and a better one for
-as long as the run lasts. Each island carries a champion through the rounds, which takes edges from
-the population but gives none, so that it cannot pull a new round into its own basin.
+as long as the run lasts. An island's record, the champion, lasts through the rounds. It takes edges
+from the population but gives none, so that it cannot pull a new round into its own basin.
 
 Small isolated populations lose the edges that recombination needs. Islands therefore swap a random
 half of their members, which mixes them into one population and neither copies nor drops a tour.
@@ -46,27 +46,29 @@ from islands.tours.travel import Travel, tour_length
 
 MOST_MEMBERS = 256  # per island, by default
 POPULATION_GENES = 2_500_000
-GROWTH = 4, 2.5  # of the population, after the first round and after later ones
-IDLE = 4  # generations without a better member, which end a round
+GROWTH = 4, 2  # of the population, after the first round and after later ones
+IDLE = 3  # generations without a better member, which end a round
+THRIVING = 0.25  # once no more than this share of members gains in a generation, it is late
 WORTHWHILE = 1e-4  # a round that shortens the best tour by a smaller share was in vain
-PUT_OFF = 20  # the percentage of edges that a first tour passes over
-BUILD_DEPTH, POLISH_DEPTH = 3, 6  # steps in a Lin-Kernighan chain
+PUT_OFF = 40  # the percentage of edges that a first tour passes over
+BUILD_DEPTH, POLISH_DEPTH = 1, 6  # steps in a Lin-Kernighan chain
 KICKS_PER_TURN = 256
 GENES_PER_CALL = 200_000  # mated, after which compiled code returns
-BLOCK = 30
 
 # The counters in `EdgeAssembly.clock`.
 ROUND = 0
 SIZE = 1  # of this round's population
 TURN = 2  # in this generation
 GAINED = 3  # the last generation that made a member better
-IN_VAIN = 4  # rounds in a row, before this one
+GAINERS = 4  # members that this generation has made better
+LATE = 5  # whether the round is in its second stage
+IN_VAIN = 6  # rounds in a row, before this one
 
 
 class AssemblySettings(SearchSettings):
     first_population: Count = 4  # per island, in the first round; `population` is the largest
     brood: Count = 30  # children, of which one replaces the parent
-    kicks: Natural = 8  # for the champion, per member, in a generation that gains nothing
+    kicks: Natural = 8  # for the best member, per member, after a generation that gains nothing
     patience: Count = 1  # rounds in vain, after which the search has converged
 
     def check(self, problem: Problem, population: int) -> None:
@@ -95,7 +97,7 @@ class Workshop(NamedTuple):
 
 
 class EdgeAssembly(Search):
-    """Each turn is an evaluation. In a generation, members mate, then the champion has turns."""
+    """Each turn is an evaluation. In a generation, members mate, then the champion does."""
 
     Settings = AssemblySettings
     settings: AssemblySettings
@@ -112,8 +114,7 @@ class EdgeAssembly(Search):
         )
         self._chain = tools.shared("chain", lambda: new_chain(n))
         self._paths = tools.private("paths", Scratch((n, 4), np.int32))
-        self._champion = size  # its slot, after the members'
-        self.clock = self.memory["clock"] = np.zeros(5, np.int64)
+        self.clock = self.memory["clock"] = np.zeros(7, np.int64)
         self.counts = self.memory["counts"] = np.zeros(n * SLOTS, np.int16)
         self.to_beat = self.memory["to_beat"] = np.full(1, np.inf)  # the record before this round
         self.rng = Rng(with_scratch(Scratch(1, np.uint64)))
@@ -166,17 +167,16 @@ class EdgeAssembly(Search):
         if building:
             hit = self._build(turn, target)
         elif turn < matings:
-            if turn == size:
-                self._crown()
-            until = size if turn < size else matings
             most = min(evaluations - int(tally[EVALUATIONS]), GENES_PER_CALL // self._nodes + 1)
-            hit = self._mate(min(until, turn + most), target)
+            hit = self._mate(min(matings, turn + most), target)
         else:
             hit = self._polish(min(KICKS_PER_TURN, kicks), target)
 
         idle = clock[GAINED] <= tally[GENERATION] and self._nodes > 3
         if clock[TURN] == (size if building else matings + idle * -(-kicks // KICKS_PER_TURN)):
             tally[GENERATION] += not building
+            clock[LATE] = not building and (clock[LATE] or clock[GAINERS] <= THRIVING * size)
+            clock[GAINERS] = 0
             tally[MEMBERS], tally[CURSOR], clock[TURN] = size, 0, 0
             _shuffle(self.rng, self.population.order[:size])
         return np.array([hit] if hit >= 0 else [], np.int32)
@@ -204,28 +204,26 @@ class EdgeAssembly(Search):
 
     def _mate(self, until: int, target: float) -> int:
         variety = self.counts, _entropies(max(1, int(self.clock[SIZE])))
-        limits = until, self.settings.brood, BLOCK, target
+        limits = until, self.settings.brood, target
         return _take_turns(
             self._ground, self._graph, self._shop, self.clock, variety, self.rng, limits
         )
 
     def _polish(self, kicks: int, target: float) -> int:
-        tour, slot = self._shop.tour, self._champion
+        """Kick the best member. It may gain edges that the population lacks, and pass them on."""
+        tour, best = self._shop.tour, self.members()[:1]
+        slot = int(best[0])
+        self._recount(best, -1)
         _decode(self._ground.numbering, self.genomes[slot], tour)
         self._improve(POLISH_DEPTH, kicks)
+        hit = _keep(self._ground, tour, slot, target)
+        self._recount(best, 1)
         self.clock[TURN] += 1
-        return slot if _keep(self._ground, tour, slot, target) else -1
+        return slot if hit else -1
 
     def _improve(self, depth: int, kicks: int) -> None:
         tour, spare, _, splice = self._shop
         improve(self._graph, tour, self._chain, splice, spare.order, self.rng, depth, kicks)
-
-    def _crown(self) -> None:
-        """Make the record the champion, if it is shorter. Among equals the champion may drift."""
-        scores = self.population.scores
-        if not scores[self._champion, COST] <= scores[-1, COST]:
-            for column in self._slots:
-                column[self._champion] = column[-1]
 
     def emigrants(self, count: int) -> Individuals:
         return self.take(self._leaving(count))
@@ -259,12 +257,13 @@ class EdgeAssembly(Search):
         entropy = _entropies(size).take(counts, mode="clip").clip(0).sum() * size / counts.sum()
         return min(1.0, entropy / math.log(size)) if size > 1 else 0.0
 
-    def spent(self) -> bool:
-        return bool(self.tally[GENERATION] - self.clock[GAINED] >= IDLE)
+    def rounds(self) -> tuple[int, bool]:
+        return int(self.clock[ROUND]), bool(self.tally[GENERATION] - self.clock[GAINED] >= IDLE)
 
     def converged(self) -> bool:
-        grown = self.clock[ROUND] >= 3 or self.clock[SIZE] == self.size
-        done = grown and self.spent() and self._rounds_in_vain() >= self.settings.patience
+        number, spent = self.rounds()
+        grown = number >= 3 or self.clock[SIZE] == self.size
+        done = grown and spent and self._rounds_in_vain() >= self.settings.patience
         return bool(done or self._nodes <= 3)
 
     def _rounds_in_vain(self) -> int:
@@ -309,24 +308,27 @@ def _take_turns(
     clock: np.ndarray,
     variety: tuple[np.ndarray, np.ndarray],
     rng: Rng,
-    limits: tuple[int, int, int, float],
+    limits: tuple[int, int, float],
 ) -> int:
     """Mate each member with the next, then the champion with some. Return a slot on target."""
     population, genomes, _, numbering = ground
-    (tour, donor, cycles, splice), (until, brood, block, target) = shop, limits
+    (tour, donor, cycles, splice), (until, brood, target) = shop, limits
     slots, size = population.order, clock[SIZE]
     while clock[TURN] < until:
         turn = clock[TURN]
         clock[TURN] += 1
         member = turn < size
-        slot = slots[turn] if member else len(slots) // 2
-        decode(numbering, genomes[slot], tour)
+        slot = slots[turn] if member else slots[-1]  # where the champion's child is kept
+        decode(numbering, genomes[slot if member else len(slots)], tour)
         decode(numbering, genomes[slots[(turn + 1) % size]], donor)
-        if mate(graph, tour, donor, cycles, splice, variety, rng, brood, block, member):
+        if mate(graph, tour, donor, cycles, splice, variety, rng, brood, clock[LATE] > 0, member):
+            population.origins[slot] = population.origins[slot if member else len(slots)]
             hit = _keep(ground, tour, slot, target)
             if member:
+                clock[GAINERS] += 1
                 clock[GAINED] = population.tally[GENERATION] + 1
         else:
+            slot = slot if member else len(slots)
             hit = account(population, slot, target)
         if hit:
             return slot

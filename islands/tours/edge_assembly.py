@@ -25,7 +25,9 @@ from islands.tours.splice import (
 )
 
 SLOTS = 32  # counters per node. Two edges that share one only blur the entropy a little
-REACH = 200  # rings are joined within this many places of a cut
+REACH = 40  # rings are joined within this many places of a cut
+MOST_RINGS = 5, 12  # early and late. A child with more is slow to mend and costs much diversity
+FEW_CYCLES = 60
 
 #: How many members have each edge, and what an edge adds to the entropy by that count.
 Variety = tuple[np.ndarray, np.ndarray]
@@ -181,24 +183,31 @@ def _join_ring(graph: Graph, tour: Tour, splice: Splice, ring: int, limit: int) 
         if splice.ring[s] != ring:
             continue
         first, size = span(splice, s)
+        inside, wrapped = np.uint64(size), first + size - n
         for i in range(min(size, 2 * REACH)):
             p = wrap(first + (i if i < REACH else size + REACH - 1 - i), n)
             a = order[np.uint32(p)]
+            b, cost_ab = (a, a), (0, 0)
             for k in range(near.shape[1]):
                 c = near[a, k]
                 q = place[c]
-                if wrap(q - first, n) < size or _ring_at(splice, q) == ring:
+                if np.uint64(q - first) < inside or q < wrapped:  # as most are, in a's segment
                     continue
-                for end_a in range(2 * p, 2 * p + 2):
-                    b = order[mate[end_a] >> 1]
-                    opened = graph.near_cost[a, k] - cost(graph, a, b)
-                    if 2 * opened >= best:  # then the other half is the cheaper: b will find it
-                        continue
-                    for end_c in range(2 * q, 2 * q + 2):
-                        d = order[mate[end_c] >> 1]
-                        total = opened + cost(graph, b, d) - cost(graph, c, d)
+                if b[0] == a:
+                    b = order[mate[2 * p] >> 1], order[mate[2 * p + 1] >> 1]
+                    cost_ab = cost(graph, a, b[0]), cost(graph, a, b[1])
+                # One half of a better exchange costs under half the best, so look for that half.
+                if 2 * (graph.near_cost[a, k] - max(cost_ab[0], cost_ab[1])) >= best:
+                    break
+                if _ring_at(splice, q) == ring:
+                    continue
+                for end_c in range(2 * q, 2 * q + 2):
+                    d = order[mate[end_c] >> 1]
+                    opened = graph.near_cost[a, k] - cost(graph, c, d)
+                    for side in range(2):
+                        total = opened + cost(graph, b[side], d) - cost_ab[side]
                         if total < best:
-                            best, best_a, best_c = total, end_a, end_c
+                            best, best_a, best_c = total, 2 * p + side, end_c
     if best < limit:
         end_b, end_d = np.int64(mate[best_a]), np.int64(mate[best_c])
         join(splice, best_a, best_c)
@@ -230,12 +239,13 @@ def mate(
     variety: Variety,
     rng: Rng,
     brood: int,
-    block: int,
+    late: bool,
     member: bool,
 ) -> bool:
     """Give a tour edges of the donor, by one child of each brood. Return whether it changed.
 
-    A tour that is no member of the population takes the shortest child.
+    When `late`, rings may also be joined by further cycles, which finds gains that no cycle brings
+    alone. A tour that is no member of the population takes the shortest child.
     """
     n, edges, changed = len(tour.order), 0, False
     for parent in range(1, -1, -1):
@@ -259,7 +269,10 @@ def mate(
                 rings, ring = trace_rings(splice)
                 if rings == 1:
                     break
-                offered = count if count <= block else 0
+                if rings > MOST_RINGS[int(late)]:
+                    gain = 0
+                    break
+                offered = count if late and count <= FEW_CYCLES else 0
                 adding, limit = _cheapest_cycle(tour, cycles, offered, splice, ring, gain)
                 price = _join_ring(graph, tour, splice, ring, limit)
                 gain, adding = gain - price, adding if price == limit else -1

@@ -109,7 +109,7 @@ def trace_rings(splice: Splice) -> tuple[int, int]:
         splice.ring[s] = -1
     rings, steps, smallest, least = 0, 0, 0, n + 1
     for start in range(count):
-        s, end, nodes = np.int64(start), 2 * cuts[start] + 1, 0
+        s, end, nodes = start, 2 * cuts[start] + 1, 0
         while splice.ring[s] < 0:
             splice.ring[s] = rings
             splice.route[steps] = end
@@ -117,7 +117,7 @@ def trace_rings(splice: Splice) -> tuple[int, int]:
             first, size = span(splice, s)
             nodes += size
             end = np.int64(splice.mate[2 * first if end & 1 else 2 * cuts[s] + 1])
-            s = np.int64(splice.segment[end])
+            s = splice.segment[end]
         if nodes:
             if nodes < least:
                 smallest, least = rings, nodes
