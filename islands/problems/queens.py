@@ -14,7 +14,7 @@ from islands.rng import Rng, below
 from islands.searches import sizing
 from islands.searches.base import Effort
 
-MOST_STEPS = 30_000_000  # per child, since a run can pause only between children
+MOST_STEPS = 15_000_000  # per child, since a run can pause only between children
 TRIES = 64  # for one queen, on average, before the next has its turn
 WINDOW = 64  # rows
 STAY = 512  # proposals, on average, before the window moves

@@ -64,7 +64,7 @@ def weighted_queens(weights: ArrayLike) -> Problem:
         ),
         check=functools.partial(weigh, weights),
         name="weighted_queens",
-        defaults=_defaults,
+        defaults=functools.partial(_defaults, schedule["steps"]),
         display={"weights": weights},
     )
 
@@ -80,15 +80,21 @@ def _schedule(best_merits: np.ndarray, spread: float) -> dict[str, Any]:
     scale = max(np.ptp(best_merits, axis=1).mean() / count, spread / size / 10) or 1.0
     return {
         "type": "annealing",
-        "steps": min(1000 * size, 5_000_000),
+        "steps": min(100 * size**2, 5_000_000),
         "temperature": {"start": float(3 * scale), "end": float(2 * scale)},
         # In the end no weight is worth an attack.
         "penalty": {"start": float(4 * scale), "end": float(max(3 * spread, 4 * scale))},
     }
 
 
-def _defaults(effort: Effort) -> dict[str, Any]:
-    return {"search": {"crossover": "uniform" if effort.improving else "cycle", "mutation": "swap"}}
+def _defaults(steps: int, effort: Effort) -> dict[str, Any]:
+    if not effort.improving:
+        return {"search": {"crossover": "cycle", "mutation": "swap"}}
+    return {
+        "population": 6,
+        "search": {"crossover": "uniform", "mutation": "swap"},
+        "stop": {"stall": max(10, min(100, 5_000_000 // steps))},
+    }
 
 
 def total_weight(x: np.ndarray, board: Board) -> float:
