@@ -3,7 +3,8 @@
     python benchmarks/migration_study.py --data FOLDER [--problems ...] [--setups ...]
 
 FOLDER holds QAPLIB files and `best_known.csv`. Each cell repeats seeded runs until it has used
-`--seconds` of search. Rows are added to `--results`, and the table sums all the rows there.
+`--seconds` of search. Rows are added to `--results`, and the table sums all the rows there,
+so give a new `--first-seed` when adding to a cell.
 """
 
 import argparse
