@@ -37,14 +37,15 @@ def plain_rate(problem, seed, **config):
 
 
 def attacks_in(x, counts):
-    counts[:] = 0
+    for i in range(len(counts)):
+        counts[i] = 0
+    pairs = 0
     for row in range(len(x)):
-        counts[row + x[row]] += 1
-        counts[3 * len(x) - row + x[row]] += 1
-    squares = 0
-    for count in counts:
-        squares += count * count
-    return squares // 2 - len(x)
+        up, down = row + x[row], 3 * len(x) - row + x[row]
+        pairs += counts[up] + counts[down]
+        counts[up] += 1
+        counts[down] += 1
+    return pairs
 
 
 def rate():
@@ -83,12 +84,13 @@ def size():
 
 
 def workers():
-    rows = []
+    """The same run each time, about ten seconds long on two workers."""
+    rows, stop = [], {"target": None, "generations": 150_000}
     for executor, count in ("ray", 1), ("ray", 2), ("threads", 2):
-        config = {"executor": executor, "workers": count, "search": PLAIN, "seed": 1}
-        speed = rate_of(gaisland.queens(100), 10, **config)
-        rows.append({"executor": executor, "workers": count, "offspring/s": speed})
-    table([row | {"speed-up": row["offspring/s"] / rows[0]["offspring/s"]} for row in rows])
+        config = {"executor": executor, "workers": count, "search": PLAIN, "seed": 1, "islands": 4}
+        seconds = gaisland.solve(gaisland.queens(100), stop=stop, **config).search_seconds
+        rows.append({"executor": executor, "workers": count, "seconds": seconds})
+    table([row | {"speed-up": rows[0]["seconds"] / row["seconds"]} for row in rows])
 
 
 def snapshots():

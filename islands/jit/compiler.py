@@ -2,7 +2,6 @@
 
 import contextlib
 import warnings
-from types import FunctionType
 from typing import Any
 
 import filelock
@@ -87,8 +86,13 @@ def compile_kernel(function: Any) -> Function:
         return _cached(_built_ins(function).py_func, **options)
 
 
-def _entry(a: int, b: int, c: int, arguments: int) -> None:
-    step(a, b, c, *unpack(arguments))  # type: ignore[name-defined]  # noqa: F821
+def _entry(name: str, step: Any, kind: Any) -> Any:
+    """Return `(a, b, c, address)` calling the step. Numba merges no call made with a star."""
+    scope = {"__name__": __name__, "step": step, "unpack": intrinsics.unpacker(kind)}
+    spelled = "".join(f", bound[{i}]" for i in range(len(kind)))
+    source = f"def {name}(a, b, c, address):\n bound = unpack(address)\n step(a, b, c{spelled})"
+    exec(compile(source, __file__, "exec"), scope)
+    return scope[name]
 
 
 class Compiler:
@@ -109,9 +113,7 @@ class Compiler:
         with global_compiler_lock:
             if name not in known:
                 translate = _built_ins if ours else self._translate
-                scope = {"step": translate(step), "unpack": intrinsics.unpacker(kind)}
-                entry = FunctionType(_entry.__code__, {"__name__": __name__, **scope}, name)
-                entry.__qualname__ = name
+                entry = _entry(name, translate(step if ours else jit.merged(step)), kind)
                 dispatcher = (
                     _cached(entry, _nrt=False, **_INNER) if ours else numba.njit(**_INNER)(entry)
                 )

@@ -68,6 +68,11 @@ def attacking_pairs(x: np.ndarray, on_diagonal: np.ndarray) -> int:
         on_diagonal[rising] += 1
         on_diagonal[falling] += 1
     # k queens on a line make (k * k - k) / 2 pairs. Summing afterwards is vectorised.
+    if len(x) < 2**15:  # then it fits 32 bits, which take half the time
+        narrow = np.int32(0)
+        for i in range(len(on_diagonal)):
+            narrow = np.int32(narrow + np.int32(on_diagonal[i]) * np.int32(on_diagonal[i]))
+        return int(narrow // 2) - len(x)
     squares = 0
     for i in range(len(on_diagonal)):
         squares += on_diagonal[i] * on_diagonal[i]

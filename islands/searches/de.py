@@ -17,7 +17,7 @@ from islands.jit import Hook, inline
 from islands.operators.vectors import Bounds
 from islands.population import COST, MEMBERS, VIOLATION, Population, better, copy, sift_up
 from islands.problem import Problem
-from islands.rng import Rng, below, bits, unit
+from islands.rng import Rng, below, unit
 from islands.searches import sizing
 from islands.searches.base import Breeding, Effort, SearchSettings
 from islands.settings import Rate, layered
@@ -58,7 +58,7 @@ class DifferentialEvolution(Breeding):
         genes = problem.genome.size
         population = sizing.population_for(problem, effort, min(10 + genes // 6, 40), least=4)
         pacing = sizing.pacing(problem, effort, population, patience=max(100, 5 * genes))
-        return layered(pacing, {"migration": {"every": {"start": 20}}} if effort.compiled else {})
+        return layered(pacing, {"migration": {"every": {"start": 40}}} if effort.compiled else {})
 
     def variation(self) -> tuple[Hook, Hook, int]:
         size, tools = self.size, self.tools
@@ -105,23 +105,41 @@ def _breed(
     minus = genomes[order[second]] if second < size else memory.archive[second - size]
     gene = below(rng, len(x))
     if kind == WIDE:
-        leader, threshold, dice = genomes[order[below(rng, leaders)]], int(rate * 256), bits(rng)
+        leader, threshold, dice = (
+            genomes[order[below(rng, leaders)]],
+            rate * 2**24,
+            below(rng, 2**31),
+        )
         for i in range(len(x)):
-            dice = dice >> np.uint64(8) if i & 7 else bits(rng)
-            moves = (np.int64(dice & np.uint64(255)) < threshold) | (i == gene)
-            trial[i] = x[i] + moves * scale * (leader[i] - x[i] + plus[i] - minus[i])
+            old = x[i]
+            moved = _within(old + scale * (leader[i] - old + plus[i] - minus[i]), old, bounds, i)
+            trial[i] = moved if (_die(dice + i) < threshold) | (i == gene) else old
     else:
         # A whole difference carries a gene from one regular local optimum to another.
         base, step = genomes[order[below(rng, size)]], scale if below(rng, 2) else 1.0
         copy(x, trial)
         for _ in range(len(x)):
-            trial[gene] = base[gene] + step * (plus[gene] - minus[gene])
+            trial[gene] = _within(
+                base[gene] + step * (plus[gene] - minus[gene]), x[gene], bounds, gene
+            )
             gene = gene + 1 if gene + 1 < len(x) else 0
             if unit(rng) >= ONE_MORE_GENE:
                 break
-    for i in range(len(x)):
-        low, high, value, old = bounds.low[i], bounds.high[i], trial[i], x[i]
-        trial[i] = (old + low) / 2 if value < low else (old + high) / 2 if value > high else value
+
+
+@inline
+def _die(serial: int) -> Any:
+    """Hash to 24 bits. Unlike draws from the generator, many can be computed at once."""
+    z = np.uint32(np.uint32(serial) * np.uint32(0x9E3779B1))
+    z = np.uint32(np.uint32(z ^ (z >> np.uint32(16))) * np.uint32(0x85EBCA6B))
+    return np.int32(z >> np.uint32(8))
+
+
+@inline
+def _within(value: float, old: float, bounds: Bounds, gene: int) -> float:
+    """A gene that would leave its range goes halfway to the bound."""
+    inside = min(max(value, bounds.low[gene]), bounds.high[gene])
+    return value if inside == value else (old + inside) * 0.5
 
 
 @inline
