@@ -170,7 +170,7 @@ def main():
                 case = Case(options.data, name, seed)
                 if run is ours:  # imports and compiled code are loaded before the clock starts
                     warm = gaisland.tsp(case.points[: 40_000 if len(case.points) > 2**15 else 600])
-                    gaisland.solve(warm, islands=1, stop={"evaluations": 1})
+                    gaisland.solve(warm, islands=1, workers=1, stop={"evaluations": 1})
                 with pinned(2):
                     row = {"solver": solver, "instance": name, "seed": seed}
                     line = json.dumps(row | run(case, options.seconds))

@@ -1,5 +1,6 @@
 """The travelling salesman through `solve`, checked by brute force and by plain arithmetic."""
 
+import dataclasses
 import itertools
 import math
 
@@ -116,7 +117,7 @@ def test_the_unit_does_not_matter(unit):
 def test_a_tour_hidden_in_a_matrix_is_found(closed):
     rng, n = np.random.default_rng(0), 150
     matrix = rng.integers(2, 100, (n, n)).astype(float)
-    matrix[rng.random((n, n)) < 0.2] = 1e12  # how people forbid an edge
+    matrix[rng.random((n, n)) < 0.2] = 1e30  # how people forbid an edge
     hidden = rng.permutation(n)
     matrix[hidden, np.roll(hidden, 1)] = matrix[np.roll(hidden, 1), hidden] = 1
     matrix = np.maximum(matrix, matrix.T) + np.diag(np.full(n, np.inf))
@@ -177,6 +178,12 @@ def test_bad_input_is_named(arguments, message):
         tsp(**arguments)
 
 
+def test_several_shortest_tours_are_collected():
+    assert solve(tsp(grid(8)), stop={"target": 64, "solutions": 5}).stopped_by == "solutions"
+
+
 def test_the_tour_search_refuses_other_problems():
+    with pytest.raises(InputError, match="use ga"):
+        solve(dataclasses.replace(tsp(grid(3)), maximize=True))
     with pytest.raises(InputError, match="only problems of type tsp"):
         solve(gaisland.queens(8), search={"type": "eax"})

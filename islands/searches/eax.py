@@ -74,6 +74,8 @@ class AssemblySettings(SearchSettings):
     def check(self, problem: Problem, population: int) -> None:
         if not isinstance(problem, TourProblem):
             raise InputError("type: eax solves only problems of type tsp")
+        if problem.maximize or problem.constraint or problem.repair or problem.local_search:
+            raise InputError("type: eax only minimises a tour's length; for your changes, use ga")
         if population > np.iinfo(np.int16).max // 2:
             raise InputError("type: eax allows a population of at most 16,383 per island")
 
@@ -128,7 +130,8 @@ class EdgeAssembly(Search):
             "population": size,
             "search": {"patience": 10 if effort.budgeted else 1},
             "migration": {"every": 2, "migrants": size // 2},
-            "restart": {"shelter": 0},
+            "restart": {"after": None, "shelter": 0},
+            "stop": {"stall": None},
         }
 
     def warm_up(self) -> None:

@@ -72,6 +72,8 @@ def bare_graph(travel: Travel) -> tuple[Graph, Numbering]:
     if metric == MATRIX:
         rows = _by_nearest(table)
         twin, table = np.arange(count), table[np.ix_(rows, rows)]
+        # A huge distance forbids an edge. Uncapped, it would leave no digits for the others.
+        np.minimum(table, 1024 * count * _bottleneck(table) or np.inf, out=table)
         longest, bits = table.max(), 57 - count.bit_length()
     else:
         spots = table[:count, 0] + 1j * table[:count, 1]
@@ -119,6 +121,16 @@ def _by_nearest(distances: np.ndarray) -> np.ndarray:
         taken[order[i - 1]] = np.inf
         order[i] = (distances[order[i - 1]] + taken).argmin()
     return order
+
+
+def _bottleneck(distances: np.ndarray) -> float:
+    """The longest edge of a minimum spanning tree. Every tour has one at least as long."""
+    reach, taken = distances[0].copy(), np.zeros(len(distances))
+    for _ in range(len(distances)):
+        node = (reach + taken).argmin()
+        taken[node] = np.inf
+        np.minimum(reach, distances[node], out=reach, where=taken == 0)
+    return float(reach.max())
 
 
 def decode(numbering: Numbering, x: np.ndarray, tour: Tour) -> None:
