@@ -1,6 +1,6 @@
 """Kill workers, nodes and the driver at random instants; every run must equal an undisturbed one.
 
-python benchmarks/faults.py [KILLS] [SEED]
+python benchmarks/faults.py [COUNT] [SEED]
 """
 
 import collections
@@ -90,6 +90,9 @@ def _disturbed(out, config, delay, strike):
     return losses.count > 0
 
 
+KILLS = [kill_driver, kill_worker, kill_driver] * 3 + [kill_whole_node]
+
+
 def main(kills=100, seed=1):
     rng, counts = random.Random(seed), collections.defaultdict(collections.Counter)
     with (
@@ -102,7 +105,7 @@ def main(kills=100, seed=1):
         seconds = gaisland.solve(config, out=straight).search_seconds
         done = 0
         while done < kills:
-            kind = [kill_driver, kill_worker, kill_driver, kill_worker, kill_whole_node][done % 5]
+            kind = KILLS[done % len(KILLS)]
             out = Path(tempfile.mkdtemp(dir=folder))
             landed = kind(out, config, seconds, rng, cluster)
             done += landed

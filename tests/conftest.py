@@ -21,8 +21,7 @@ def command(tmp_path):
     """Run the real command in a scratch folder, or with `wait=False` start it."""
 
     def run(*arguments, wait=True, env=None):
-        # -P: like the installed script, do not put the working folder on the path.
-        line = [sys.executable, "-P", "-c", "from cli import main; main()", *map(str, arguments)]
+        line = [sys.executable, "-m", "gaisland", *map(str, arguments)]
         env = os.environ | {"PYTHONPATH": str(ROOT)} | (env or {})
         options = {"cwd": tmp_path, "env": env, "text": True, "encoding": "utf-8"}
         if wait:

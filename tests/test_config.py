@@ -41,6 +41,7 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 30}]\n" for
         (QUEENS + "islands: true", "islands: should be a number"),
         (QUEENS + "islands: 0", "islands: should be greater than or equal to 1"),
         (QUEENS + "islands: 60000\npopulation: 1e7", "GB, and this machine has"),
+        (QUEENS + "restart: null", "turn it off with restart: {after: null}"),
         (QUEENS + "stop: 5", "stop: should be a section with keys among target"),
         (QUEENS + "stop: {seconds:5}", "needs a space after the colon"),
         (QUEENS + "stop: {target: null, solutions: 5}", "solutions needs a target"),
@@ -72,7 +73,7 @@ def test_a_mistake_gets_one_line_with_file_key_and_fix(tmp_path, text, complaint
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_config_as_windows_saves_it_and_people_type_it(tmp_path, encoding):
     text = "# Größe\r\n\r\nProblem:\r\n  Type: Magic Square\r\n  size: 3\r\n"
-    text += "stop: {evaluations: 1e9}\r\nrestart:\r\n"
+    text += "stop: {evaluations: 1e9}\r\nsnapshots:\r\n"
     (file := tmp_path / "mine.yaml").write_bytes(text.encode(encoding))
     assert gaisland.solve(file).solved
 

@@ -62,6 +62,13 @@ def test_data_of_any_mix_and_undecorated_helpers_compile(caplog):
     assert result.best == 9 * 200 * 300 + 1.5
 
 
+def test_default_arguments_and_code_without_a_module_compile(caplog):
+    scope = {"weights": np.arange(4)}
+    exec("fitness = lambda x, w=weights, k=2: k * (x * w).sum()", scope)
+    assert solve(Problem(Binary(4), scope["fitness"], maximize=True), **SHORT).best == 12
+    assert was_compiled(caplog)
+
+
 def test_genes_are_int64_however_they_are_stored():
     assert solve(Problem(Permutation(200), lambda x: (x * x * x).sum()), **SHORT).best == 19900**2
 

@@ -67,9 +67,8 @@ class TestLocalStart:
         }
         line = [
             sys.executable,
-            "-P",
-            "-c",
-            "from cli import main; main()",
+            "-m",
+            "gaisland",
             "run",
             ROOT / "configs" / "q100.yaml",
             *ENDLESS,
@@ -99,7 +98,7 @@ class TestLocalStart:
                 pass
             if not intruder and (folder / "runs" / "q100" / "run.json").exists():
                 joining = [
-                    *line[:6],
+                    *line[:5],
                     "--address",
                     f"127.0.0.1:{listening['gcs_server']}",
                     "--out",

@@ -101,12 +101,12 @@ def resolve(given: dict[str, Any], problem: Problem, cpus: int, compiled: bool) 
 
 
 def _without_blanks(given: dict[str, Any]) -> dict[str, Any]:
-    """At the top level, null and an empty section both mean the default."""
-    return {
-        key: value
-        for key, value in given.items()
-        if value is not None or key not in Config.model_fields
-    }
+    """At the top level null means the default, except where it could as well mean off."""
+    for key, off in ("restart", "{after: null}"), ("migration", "{topology: none}"):
+        if key in given and given[key] in (None, False):
+            raise InputError(f"{key}: remove it for the default, or turn it off with {key}: {off}")
+    known = Config.model_fields
+    return {key: value for key, value in given.items() if value is not None or key not in known}
 
 
 def _implied(search: dict[str, Any], problem: Problem) -> str | None:

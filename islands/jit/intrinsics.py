@@ -1,5 +1,6 @@
 """The few things that compiled code needs and Numba does not offer."""
 
+import inspect
 import operator
 from typing import Any
 
@@ -81,15 +82,18 @@ def by_address(dispatcher: Any) -> Any:
     @intrinsic
     def call_apart(typing: Any, *kinds: Any) -> Any:
         kinds = tuple(map(types.unliteral, kinds))
-        dispatcher.compile(kinds)
-        code = dispatcher.overloads[kinds]
+        rest = list(inspect.signature(dispatcher.py_func).parameters.values())[len(kinds) :]
+        omitted = tuple(types.Omitted(parameter.default) for parameter in rest)
+        dispatcher.compile(kinds + omitted)
+        code = dispatcher.overloads[kinds + omitted]
         address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            where, arguments = (
-                context.get_constant(types.int64, address),
-                cgutils.unpack_tuple(builder, values[0]),
-            )
+            where = context.get_constant(types.int64, address)
+            arguments = [
+                *cgutils.unpack_tuple(builder, values[0]),
+                *map(context.get_constant_null, omitted),
+            ]
             return _call_at(context, builder, where, code.signature, arguments)
 
         return code.signature.return_type(types.StarArgTuple.from_types(kinds)), generate

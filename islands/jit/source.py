@@ -66,7 +66,14 @@ def is_built_in(function: Function) -> bool:
 
 
 def closure_of(function: FunctionType) -> list[Any]:
-    return [cell.cell_contents for cell in function.__closure__ or ()]
+    """Return the values that the function closes over; None for one not yet assigned."""
+    values = []
+    for cell in function.__closure__ or ():
+        try:
+            values.append(cell.cell_contents)
+        except ValueError:
+            values.append(None)
+    return values
 
 
 def codes_of(code: CodeType) -> Iterator[CodeType]:

@@ -22,7 +22,7 @@ class Translator:
 
     def __call__(self, function: FunctionType) -> Any:
         if function not in self._done:
-            scope = {"__name__": function.__module__, "__builtins__": __builtins__}
+            scope = {"__name__": function.__module__ or "__main__", "__builtins__": __builtins__}
             cells = tuple(CellType() for _ in function.__closure__ or ())
             copy = FunctionType(function.__code__, scope, None, function.__defaults__, cells)
             copy.__qualname__ = unique_name(function)

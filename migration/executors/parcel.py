@@ -20,7 +20,7 @@ import numpy as np
 
 from islands.errors import InputError
 from islands.island import Blueprint
-from islands.jit.source import codes_of, globals_of, is_local, is_local_file, plain
+from islands.jit.source import closure_of, codes_of, globals_of, is_local, is_local_file, plain
 
 
 class Parcel(NamedTuple):
@@ -110,7 +110,7 @@ def _culprit(parts: dict[str, Any], depth: int = 0) -> str:
             function = plain(value)
             if depth > 5 or not hasattr(function, "__code__"):
                 return f"{name} (a {type(value).__name__})"
-            cells = (cell.cell_contents for cell in function.__closure__ or ())
+            cells = closure_of(function)
             uses = globals_of(function) | dict(
                 zip(function.__code__.co_freevars, cells, strict=True)
             )
