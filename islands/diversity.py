@@ -65,9 +65,10 @@ def summed_entropy(
         for i in range(len(slots)):
             value = column[np.uint32(slots[i])]
             if direct:
-                symbols[i] = value - bounds.low[k]
+                symbol = value - bounds.low[k]
             else:
-                symbols[i] = max(0, min(int(to_share(value, bounds, k) * bins[k]), bins[k] - 1))
+                symbol = int(to_share(value, bounds, k) * bins[k])
+            symbols[i] = max(0, min(symbol, bins[k] - 1))  # an empty slot may be out of bounds
             counts[symbols[i]] += 1
         concentration = 0.0
         for i in range(len(slots)):

@@ -130,8 +130,8 @@ class TestLocalStart:
     def test_it_turns_away_a_client_without_the_token(self, seen):
         errors = seen["intruder"].communicate()[1]
         assert seen["intruder"].returncode == 1
-        assert "needs its token" in errors
-        assert len(errors.splitlines()) == 1
+        assert "needs its token" in errors.splitlines()[-1]  # Ray's core logs a line first
+        assert "Traceback" not in errors
 
     def test_it_prints_only_our_own_lines_and_leaves_home_alone(self, seen):
         lines = seen["errors"].splitlines()

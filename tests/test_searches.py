@@ -146,7 +146,14 @@ def test_differential_evolution_solves_a_curved_valley():
 
 
 @pytest.mark.parametrize(
-    "genome", [Permutation(1), Binary(1), gaisland.Integer(2, 3, 3), Real(1, 2, 2)]
+    "genome",
+    [
+        Permutation(1),
+        Binary(1),
+        gaisland.Integer(2, 3, 3),
+        gaisland.Integer(1, -9000, -8999),
+        Real(1, 2, 2),
+    ],
 )
 def test_a_tiny_space_ends_even_under_a_budget_it_cannot_spend(genome):
     result = solve(

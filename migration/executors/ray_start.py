@@ -21,9 +21,7 @@ _QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 @contextlib.contextmanager
 def session(address: str | None, cpus: int, gpus: int = 0) -> Iterator[None]:
     """Use the Ray that this process has, or join `address`, or start a local one."""
-    # Read on import: keeps the warnings of Ray's C++ core off the terminal.
-    with _variables({"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "error")}):
-        import ray
+    import ray
 
     if ray.is_initialized():
         yield
