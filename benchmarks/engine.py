@@ -85,7 +85,7 @@ def size():
 
 def workers():
     """The same run each time, about ten seconds long on two workers."""
-    rows, stop = [], {"target": None, "generations": 150_000}
+    rows, stop = [], {"target": None, "generations": 200_000}
     for executor, count in ("ray", 1), ("ray", 2), ("threads", 2):
         config = {"executor": executor, "workers": count, "search": PLAIN, "seed": 1, "islands": 4}
         seconds = gaisland.solve(gaisland.queens(100), stop=stop, **config).search_seconds

@@ -64,10 +64,7 @@ def summed_entropy(
         column = genomes[:, genes[k]]
         for i in range(len(slots)):
             value = column[np.uint32(slots[i])]
-            if direct:
-                symbol = value - bounds.low[k]
-            else:
-                symbol = int(to_share(value, bounds, k) * bins[k])
+            symbol = value - bounds.low[k] if direct else int(to_share(value, bounds, k) * bins[k])
             symbols[i] = max(0, min(symbol, bins[k] - 1))  # an empty slot may be out of bounds
             counts[symbols[i]] += 1
         concentration = 0.0

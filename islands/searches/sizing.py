@@ -7,8 +7,8 @@ from islands.problem import Problem
 from islands.searches.base import Effort
 
 # Work is counted in genes handled, each a few nanoseconds when compiled.
-EPOCH_WORK = 16_000_000  # per island: enough that a round trip to a Ray worker is noise
-EPOCH_WORK_PER_ISLAND = 2_000_000  # more, once there are so many that coordinating them counts
+# Each island adds this to the longest epoch, which keeps its share of the driver's time as noise.
+EPOCH_WORK_PER_ISLAND = 10_000_000
 CHILD_OVERHEAD = 20
 POPULATION_GENES = 2_000_000
 
@@ -28,7 +28,7 @@ def population_for(problem: Problem, effort: Effort, usual: int, least: int) -> 
 def pacing(problem: Problem, effort: Effort, population: int, patience: int) -> dict[str, Any]:
     """Return epoch lengths, and stalls for a search that may need `patience` generations."""
     if effort.compiled:
-        work = max(EPOCH_WORK, EPOCH_WORK_PER_ISLAND * effort.islands)
+        work = EPOCH_WORK_PER_ISLAND * effort.islands
         longest = max(1, work // (population * (problem.genome.size + CHILD_OVERHEAD)))
         every = {"start": min(max(1, longest // 100), 10), "end": longest}
     else:
