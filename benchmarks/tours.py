@@ -25,8 +25,8 @@ from gaisland.formats.tsplib import read_tsplib
 RACED = ["pcb442", "u1060", "pcb1173", "fl1577", "d2103", "pcb3038"]
 BOARDS = [*RACED, "fl3795"]
 LARGE = ["usa13509", "pla33810", "random100000"]
-CAP = 20  # seconds; a miss counts as this
-LADDER = [1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 5, 10, CAP]
+CAP = 10  # seconds; a miss counts as this
+LADDER = [1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 5, CAP]
 
 
 class Case:
@@ -92,7 +92,8 @@ def lkh(case, _seconds):
     with multiprocessing.Pool(2) as pool:
         jobs = [(case, 2 * case.seed + i) for i in range(2)]
         tour, seconds = next(pool.imap_unordered(_lkh_run, jobs))
-    return {"seconds": seconds if case.gap(tour) <= 0 else None, "gaps": {}}
+    found = tour and case.gap(tour) <= 0  # there is no tour if its ascent used up the time
+    return {"seconds": seconds if found else None, "gaps": {}}
 
 
 def _lkh_run(job):
