@@ -88,7 +88,8 @@ def workers():
     rows, stop = [], {"target": None, "generations": 200_000}
     for executor, count in ("ray", 1), ("ray", 2), ("threads", 2):
         config = {"executor": executor, "workers": count, "search": PLAIN, "seed": 1, "islands": 4}
-        seconds = gaisland.solve(gaisland.queens(100), stop=stop, **config).search_seconds
+        runs = [gaisland.solve(gaisland.queens(100), stop=stop, **config) for _ in range(3)]
+        seconds = median(run.search_seconds for run in runs)
         rows.append({"executor": executor, "workers": count, "seconds": seconds})
     table([row | {"speed-up": rows[0]["seconds"] / row["seconds"]} for row in rows])
 
