@@ -293,6 +293,20 @@ def test_an_earlier_run_can_be_the_start(tmp_path):
         assert solve(onemax(300), initial=initial, stop={"generations": 0}).best == earlier.best
 
 
+def test_an_earlier_best_is_carried_over_though_its_island_lost_it(tmp_path):
+    search = {"survival": "generational", "elites": 0, "mutation_rate": 1.0}
+    earlier = solve(
+        onemax(),
+        initial=[np.ones(40)],
+        search=search | {"crossover": "uniform", "tournament": 1},
+        migration={"topology": "none"},
+        out=tmp_path / "r",
+        **SHORT,
+    )
+    assert max(x.sum() for x in earlier.population) < 40
+    assert solve(onemax(), initial=tmp_path / "r", stop={"generations": 0}).best == 40
+
+
 def test_evolve_is_solve_an_epoch_at_a_time_and_writes_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     steps = list(gaisland.evolve(onemax(), migration={"every": 4}, **SHORT))

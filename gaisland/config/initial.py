@@ -49,5 +49,7 @@ def _from_folder(path: Path, genome: Genome, room: int) -> list[Any]:
     )
     members = [genome.decode(np.asarray(genes)) for genes in last["genome"][:room]]
     # The best may belong to an island that has restarted since.
-    best = [np.asarray(run.result["genes"])] if run.result and run.result.get("genes") else []
+    result = run.result or {}
+    genes = result.get("genes") or result.get("solution")
+    best = [np.asarray(genes)] if genes else []
     return [*map(genome.decode, best), *members][:room]

@@ -56,9 +56,7 @@ class Writer:
                 self._tables.write(table, [], file)
 
     def add(self, epoch: Epoch, seconds: float, last: bool = False) -> None:
-        if not (
-            last or epoch.restarts or epoch.solutions or self._snapshots.keeps_history(epoch.number)
-        ):
+        if not (last or epoch.solutions or self._snapshots.keeps_history(epoch.number)):
             return
         self._buffer.append((epoch, seconds))
         copies = 2 * len(epoch.crossing.sources) + 1
