@@ -75,6 +75,7 @@ def _table(progress: Progress) -> "RenderableType":
 
 def summary(result: Result) -> str:
     verdict = {True: "Solved", False: "Target not reached", None: "Done"}[result.solved]
+    verdict = "Interrupted" if result.stopped_by == "interrupted" else verdict
     if result.solution is None:
         lines = ["Stopped before the first evaluation."]
     else:
