@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from islands.population import COST, VIOLATION, Individuals
+from islands.population import COST, Individuals, best_first
 from islands.problem import Problem
 from migration.coordinator import Epoch
 
@@ -42,8 +42,7 @@ class Result:
         if not self._members:
             return []
         genomes, scores, _ = Individuals.join(self._members)
-        order = np.lexsort((scores[:, COST], scores[:, VIOLATION]))
-        return [self.problem.genome.decode(genes) for genes in genomes[order]]
+        return [self.problem.genome.decode(genes) for genes in genomes[best_first(scores)]]
 
     @functools.cached_property
     def solutions(self) -> list[Any]:

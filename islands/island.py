@@ -89,6 +89,23 @@ class Report(NamedTuple):
         return self.seeded and self.generation >= generation
 
 
+class Outbox(NamedTuple):
+    """What an island has to report of the epoch under way, as a checkpoint holds it."""
+
+    epoch: int
+    accepted: np.ndarray
+    found: Individuals
+
+    def save(self) -> State:
+        found = {f"found_{name}": column for name, column in self.found._asdict().items()}
+        return found | {"epoch": np.array([self.epoch]), "accepted": self.accepted}
+
+    @staticmethod
+    def restore(state: State) -> "Outbox":
+        found = Individuals(*(state[f"found_{name}"] for name in Individuals._fields))
+        return Outbox(int(state["epoch"][0]), state["accepted"], found)
+
+
 class Island:
     def __init__(self, blueprint: Blueprint, tools: Toolbox, number: int) -> None:
         settings = blueprint.settings_of(number)
@@ -165,13 +182,11 @@ class Island:
 
     def save(self) -> State:
         found = Individuals.join(self._found or [self.search.take([])])
-        state = {name: array.copy() for name, array in self.search.arrays().items()}
-        state |= {f"found_{name}": column for name, column in found._asdict().items()}
-        return state | {"epoch": np.array([self._epoch]), "accepted": self._accepted}
+        arrays = {name: array.copy() for name, array in self.search.arrays().items()}
+        return arrays | Outbox(self._epoch, self._accepted, found).save()
 
     def restore(self, state: State) -> None:
         for name, array in self.search.arrays().items():
             array[...] = state[name]
-        found = Individuals(*(state[f"found_{name}"] for name in Individuals._fields))
+        self._epoch, self._accepted, found = Outbox.restore(state)
         self._found = [found] if len(found.genomes) else []
-        self._epoch, self._accepted = int(state["epoch"][0]), state["accepted"]

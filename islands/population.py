@@ -74,6 +74,11 @@ class Population(NamedTuple):
         )
 
 
+def best_first(scores: np.ndarray) -> np.ndarray:
+    """Return the rows in `Score` order, for code that is not compiled."""
+    return np.lexsort((scores[:, COST], scores[:, VIOLATION]))
+
+
 @inline
 def precedes(violation: float, cost: float, other_violation: float, other_cost: float) -> bool:
     """`Score` order, without branches."""

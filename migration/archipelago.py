@@ -149,15 +149,11 @@ class Archipelago:
             with self.clock.paused():
                 placement.move_to_ray()
                 self._restore()
-        # A long epoch pauses for its checkpoint, but seldom if that means waiting for long calls.
-        wait = (
-            PROVISIONAL_SECONDS
-            if placement.provisional
-            else max(CHECKPOINT_SECONDS / 4, 20 * overrun)
-        )
-        self._pause_at = max(
-            self.clock.seconds + wait, 0.0 if placement.provisional else self._save_at
-        )
+        if placement.provisional:
+            self._pause_at = self.clock.seconds + PROVISIONAL_SECONDS
+        else:  # a long epoch pauses for its checkpoint, but seldom if that means long waits
+            wait = max(CHECKPOINT_SECONDS / 4, 20 * overrun)
+            self._pause_at = max(self.clock.seconds + wait, self._save_at)
 
     def _save(self) -> None:
         islands = self.placement.pool.save()

@@ -12,7 +12,7 @@ from islands.errors import RunError
 from islands.gpu.device import DeviceIslands
 from islands.gpu.kernels import BEST, EMIGRANTS, RECORD
 from islands.gpu.state import FAILED, LAST_GENERATION, group_of, is_done
-from islands.island import STRIDE_SECONDS, Blueprint, Order, Report, State
+from islands.island import STRIDE_SECONDS, Blueprint, Order, Outbox, Report, State
 from islands.population import (
     CURSOR,
     EVALUATED,
@@ -49,13 +49,9 @@ class GpuWorker(Worker):
         self._device.open()
         if states:
             self._device.restore(states)
-            self._epoch = int(states[0]["epoch"][0])
-            self._accepted = [state["accepted"] for state in states]
-            self._found = {
-                i: Individuals(*(state[f"found_{name}"] for name in Individuals._fields))
-                for i, state in enumerate(states)
-                if len(state["found_origins"])
-            }
+            boxes = [Outbox.restore(state) for state in states]
+            self._epoch, self._accepted = boxes[0].epoch, [box.accepted for box in boxes]
+            self._found = {i: box.found for i, box in enumerate(boxes) if len(box.found.origins)}
 
     @property
     def device(self) -> DeviceIslands:
@@ -141,12 +137,8 @@ class GpuWorker(Worker):
         arrays, states = self.device.save(), []
         nobody = Individuals(*(arrays[name][0, :0] for name in Individuals._fields))
         for i, accepted in enumerate(self._accepted):
-            found = self._found.get(i, nobody)._asdict()
-            states.append(
-                {name: array[i] for name, array in arrays.items()}
-                | {f"found_{name}": column for name, column in found.items()}
-                | {"epoch": np.array([self._epoch]), "accepted": accepted}
-            )
+            outbox = Outbox(self._epoch, accepted, self._found.get(i, nobody))
+            states.append({name: array[i] for name, array in arrays.items()} | outbox.save())
         return states
 
 

@@ -24,6 +24,7 @@ from islands.population import (
     WORST,
     Individuals,
     Population,
+    best_first,
 )
 from islands.problem import Problem
 from islands.searches import loop
@@ -114,8 +115,7 @@ class Search(ABC):
         members, children = self.tally[MEMBERS], self.tally[CURSOR]
         slots = self.population.order[: members + children]
         if children:
-            scores = self.population.scores[slots]
-            slots = slots[np.lexsort((scores[:, COST], scores[:, VIOLATION]))][: self.size]
+            slots = slots[best_first(self.population.scores[slots])][: self.size]
         return slots
 
     def diversity(self, members: np.ndarray) -> float:

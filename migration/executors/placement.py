@@ -71,6 +71,10 @@ class Placement:
             return self._join()
         return usable_cpus()
 
+    @property
+    def _wanted_workers(self) -> int:
+        return self._hosting.workers or (1 if self._gpu else self.cpus)
+
     def keep_ray(self) -> None:
         """If Ray is asked for, start or join it now, so that several runs can share it."""
         if self._wants_ray:
@@ -84,7 +88,7 @@ class Placement:
     ) -> None:
         """Set `pool`. `compiled` says whether all of the problem's code releases the GIL."""
         self._blueprint, self._islands = blueprint, islands
-        workers = self._hosting.workers or (1 if self._gpu else self.cpus)
+        workers = self._wanted_workers
         if islands < workers:
             log.warning(
                 f"Only {islands} of {workers} workers will be busy: add islands to use more."
@@ -128,7 +132,7 @@ class Placement:
         if self._address or _ray_is_running():
             workers = min(self._join(), self._islands, self._hosting.workers or self._islands)
         else:
-            workers = min(self._hosting.workers or (1 if self._gpu else self.cpus), self._islands)
+            workers = min(self._wanted_workers, self._islands)
             if self._gpu:
                 _try_gpus(self._blueprint, self._islands, workers)
             elif not cache.folder().exists():  # with a warm cache, it would only slow the boot
@@ -141,11 +145,9 @@ class Placement:
 
     def _join(self) -> int:
         """Connect to the cluster, and return how many workers it has room for."""
-        from migration.executors import ray_start
+        from migration.executors import actors, ray_start
 
         self._stack.enter_context(ray_start.session(self._address, 0))
-        from migration.executors import actors
-
         resource, wanted = "GPU" if self._gpu else "CPU", self._hosting.workers
         free = actors.free(resource, wanted)
         if free < (wanted or 1):
