@@ -1,7 +1,5 @@
 """Reading a 1 GB run folder, the report's time, and what tracing migrants costs the search.
 
-    python benchmarks/analysis.py [loading] [report] [recording]
-
 The large run is made once, in runs/benchmark-1gb. It needs Linux, to empty the page cache.
 """
 
@@ -15,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import COMMAND, ROOT, median, pinned, run_sections, table, wall_seconds
+from harness import COMMAND, ROOT, median, medians, pinned, run_sections, table, wall_seconds
 
 import gaisland
 
@@ -86,7 +84,7 @@ def loading():
             with file.open("rb") as stream:
                 os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         cold, *warm = (measure(expression) for _ in range(3))
-        imports, seconds, memory, count = map(median, zip(*warm, strict=True))
+        imports, seconds, memory, count = medians(warm)
         figures = {"s": seconds, "s, from disk": cold[1], "MB more": memory, "s to import": imports}
         rows.append({"call": f"`{expression}`", "rows": int(count)} | figures)
     size = sum(file.stat().st_size for file in files) / 1e9

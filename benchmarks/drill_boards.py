@@ -1,13 +1,12 @@
 """The whole `gaisland drill` command on real boards, and its default against a long search."""
 
-import argparse
 import json
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from harness import COMMAND, pinned, table
+from harness import COMMAND, pinned, run_sections, table
 
 SUFFIXES = {".cnc", ".drd", ".drl", ".txt", ".xln"}
 
@@ -28,24 +27,17 @@ def drill(board, *options):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="holds the folder excellon/")
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--long", type=float, default=120, help="seconds of the long search")
-    options = parser.parse_args()
-    folder = options.data / "excellon"
-    boards = [f for f in sorted(folder.iterdir()) if "".join(f.suffixes).lower() in SUFFIXES]
+@pinned(2)
+def drill_files(excellon, seeds=5, cap=120.0):
+    boards = [f for f in sorted(excellon.iterdir()) if "".join(f.suffixes).lower() in SUFFIXES]
     rows = [drill(board, "--seed", 1) for board in boards]
     table(rows, "Default settings, seed 1")
 
     first = max(rows, key=lambda row: row["holes"])
-    board = folder / first["board"]
-    runs = [first, *(drill(board, "--seed", seed) for seed in range(2, options.seeds + 1))]
+    board = excellon / first["board"]
+    runs = [first, *(drill(board, "--seed", seed) for seed in range(2, seeds + 1))]
     named = {f"default, seed {seed}": run for seed, run in enumerate(runs, 1)}
-    long = named[f"--seconds {options.long:g}"] = drill(
-        board, "--seed", 0, "--seconds", options.long
-    )
+    long = named[f"--seconds {cap:g}"] = drill(board, "--seed", 0, "--seconds", cap)
     table(
         [
             {
@@ -61,5 +53,4 @@ def main():
 
 
 if __name__ == "__main__":
-    with pinned(2):
-        main()
+    run_sections(drill_files)

@@ -7,11 +7,20 @@ import time
 from pathlib import Path
 
 import psutil
-from harness import COMMAND, ROOT, median, pinned, run_sections, table, wall_seconds
+from harness import (
+    COMMAND,
+    ROOT,
+    median,
+    medians,
+    numbered,
+    pinned,
+    run_sections,
+    table,
+    wall_seconds,
+)
 
 import gaisland
 
-SEEDS = range(1, 6)
 PLAIN = {
     "type": "ga",
     "local_search": False,
@@ -23,8 +32,8 @@ PLAIN = {
 }
 
 
-def rate_of(problem, seconds=0.5, **config):
-    result = gaisland.solve(problem, stop={"target": None, "seconds": seconds}, **config)
+def rate_of(problem, **config):
+    result = gaisland.solve(problem, **config)
     return result.evaluations / result.search_seconds
 
 
@@ -32,8 +41,7 @@ def plain_rate(problem, seed, **config):
     """The first 200 generations of one population of 2000, while it is still diverse."""
     usual = {"population": 2000, "migration": {"every": 50}}
     config = usual | {"stop": {"target": None, "generations": 200}} | config
-    result = gaisland.solve(problem, islands=1, workers=1, search=PLAIN, seed=seed, **config)
-    return result.evaluations / result.search_seconds
+    return rate_of(problem, islands=1, workers=1, search=PLAIN, seed=seed, **config)
 
 
 def attacks_in(x, counts):
@@ -48,7 +56,7 @@ def attacks_in(x, counts):
     return pairs
 
 
-def rate():
+def rate(seeds=5):
     import peer_gas as peers
 
     box = peers.Box(peers.attacks_of_free_columns, 100, 0, 99, whole=True)
@@ -64,8 +72,8 @@ def rate():
         "DEAP": lambda seed: peers.deap_rate(peers.deap_queens, 100, 2000, 6, seed),
     }
     with pinned(1):
-        trials = [[run(seed) for run in contenders.values()] for seed in SEEDS]
-    rates = [median(column) for column in zip(*trials, strict=True)]
+        trials = [[run(seed) for run in contenders.values()] for seed in numbered(seeds)]
+    rates = medians(trials)
     rows = zip(contenders, rates, strict=True)
     table(
         [{"100-Queens": name, "offspring/s": r, "built in is": rates[0] / r} for name, r in rows],
@@ -73,12 +81,14 @@ def rate():
     )
 
 
-def size():
+def size(seeds=5):
     rows = []
     for n in 100, 1000, 10_000:
         short = {"population": 500, "stop": {"target": None, "generations": 60}}
         with pinned(1):
-            seconds = 1 / median(plain_rate(gaisland.queens(n), s, **short) for s in SEEDS)
+            seconds = 1 / median(
+                plain_rate(gaisland.queens(n), s, **short) for s in numbered(seeds)
+            )
         rows.append({"queens": n, "ns per offspring": seconds * 1e9, "per gene": seconds * 1e9 / n})
     table(rows, "One core, population 500")
 
@@ -104,7 +114,7 @@ def snapshots():
     with tempfile.TemporaryDirectory() as folder:
         seconds(Path(folder, "warm"))
         pairs = [(seconds(None), seconds(Path(folder, str(i)))) for i in range(3)]
-    bare, saved = map(median, zip(*pairs, strict=True))
+    bare, saved = medians(pairs)
     table(
         [{"no folder, s": bare, "default snapshots, s": saved, "cost, %": 100 * (saved / bare - 1)}]
     )
@@ -141,9 +151,9 @@ def startup():
             for _ in range(3)
         ]
         cold = wall_seconds(*threads, cwd=home, env=os.environ | {"NUMBA_CACHE_DIR": home})
-    medians = dict(zip(commands, map(median, zip(*times, strict=True)), strict=True))
-    medians["q100 on threads, first run ever"] = cold
-    table([{"command": name, "seconds": seconds} for name, seconds in medians.items()])
+    usual = dict(zip(commands, medians(times), strict=True))
+    usual["q100 on threads, first run ever"] = cold
+    table([{"command": name, "seconds": seconds} for name, seconds in usual.items()])
 
 
 def memory():

@@ -1,7 +1,4 @@
-"""Kill workers, nodes and the driver at random instants; every run must equal an undisturbed one.
-
-python benchmarks/faults.py [COUNT] [SEED]
-"""
+"""Kill workers, nodes and the driver at random instants; each run must equal an undisturbed one."""
 
 import collections
 import logging
@@ -14,7 +11,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
-from harness import COMMAND, ROOT, table
+from harness import COMMAND, ROOT, run_sections, table
 
 import gaisland
 from gaisland.config.reading import to_yaml
@@ -93,7 +90,7 @@ def _disturbed(out, config, delay, strike):
 KILLS = [kill_driver, kill_worker, kill_driver] * 3 + [kill_whole_node]
 
 
-def main(kills=100, seed=1):
+def faults(kills=100, seed=1):
     rng, counts = random.Random(seed), collections.defaultdict(collections.Counter)
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -120,4 +117,4 @@ def main(kills=100, seed=1):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    run_sections(faults)

@@ -1,7 +1,5 @@
 """The hardware tests, then evaluated children per second on 100-Queens: GPU, CPU and CuPy.
 
-python benchmarks/gpu.py [tests] [targets] [sizes]
-
 It runs from a checkout that is not installed, and needs no Ray.
 """
 

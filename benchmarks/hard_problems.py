@@ -1,23 +1,21 @@
 """Search time with default settings on queens, magic squares and quadratic assignment.
 
-    python benchmarks/hard_problems.py [SECTION...] [--data FOLDER] [--instances ...]
-
-FOLDER holds QAPLIB files and `best_known.csv`. Times are wall seconds of search, without
-imports, compilation or the building of a peer's model.
+Times are wall seconds of search, without imports, compilation or the building of a peer's model.
 """
 
-import argparse
 import random
+import resource
+import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
-from harness import COMMAND, ROOT, median, table, wall_seconds
-from migration_study import qaplib
+from harness import COMMAND, ROOT, median, numbered, run_sections, table, wall_seconds
+from migration_study import qap_instance
 
 import gaisland
 from islands.problems.weighted_queens import random_weights
 
+ASSIGNMENTS = "nug30", "ste36a", "tai50b", "sko64", "tai100b", "tai40a"
 CP_SAT = {
     "default": {},
     "light": {"linearization_level": 0, "cp_model_probing_level": 0, "symmetry_level": 0},
@@ -27,7 +25,7 @@ CP_SAT = {
 def ours(problem, seeds, **config):
     """Return the median time of runs that must all reach their target."""
     gaisland.solve(problem, seed=0, **config)
-    results = [gaisland.solve(problem, seed=seed, **config) for seed in seeds]
+    results = [gaisland.solve(problem, seed=seed, **config) for seed in numbered(seeds)]
     assert all(r.solved and r.stopped_by in ("target", "solutions") for r in results)
     return median(result.search_seconds for result in results)
 
@@ -73,18 +71,20 @@ def permutation_model(size):
     return model, x
 
 
-def queens(args):
+def queens(seeds=10):
     deap_queens(8, 0)
-    peer = median(deap_queens(100, seed) for seed in args.seeds)
+    peer = median(deap_queens(100, seed) for seed in numbered(seeds))
     rows = []
     for size in 100, 10_000, 100_000, 1_000_000:
-        seconds = ours(gaisland.queens(size), args.seeds)
+        seconds = ours(gaisland.queens(size), seeds)
         rows.append({"queens": size, "seconds": seconds, "ns per queen": seconds / size * 1e9})
     table(rows, f"DEAP solves 100 in {peer:.3g} s: {peer / rows[0]['seconds']:.0f}x as long")
 
 
-def solutions(args, size=100, wanted=1000):
+def solutions(seeds=10, peer_seeds=3, cap=7.0):
     from ortools.sat.python import cp_model
+
+    size, wanted = 100, 1000  # as in the config
 
     class Counter(cp_model.CpSolverSolutionCallback):
         found = 0
@@ -102,48 +102,46 @@ def solutions(args, size=100, wanted=1000):
         middle_out, cp_model.CHOOSE_MIN_DOMAIN_SIZE, cp_model.SELECT_MEDIAN_VALUE
     )
     fixed = {"search_branching": cp_model.FIXED_SEARCH, "cp_model_presolve": False}
-    seconds = {"gaisland": ours(ROOT / "configs/q100_solutions.yaml", args.seeds)}
+    seconds = {"gaisland": ours(ROOT / "configs/q100_solutions.yaml", seeds)}
     for name, settings in ("light", CP_SAT["light"]), ("first fail", CP_SAT["light"] | fixed):
         settings = settings | {"enumerate_all_solutions": True, "num_workers": 1}
         seconds[f"CP-SAT, {name}"] = median(
-            cp_sat(model, seed, args.cap, Counter(), **settings)[0] for seed in args.seeds[:3]
+            cp_sat(model, seed, cap, Counter(), **settings)[0] for seed in numbered(peer_seeds)
         )
-    table([seconds], f"Seconds for {wanted} solutions of {size}-Queens (cap {args.cap})")
+    table([seconds], f"Seconds for {wanted} solutions of {size}-Queens (cap {cap})")
 
 
-def magic(args):
+def magic(seeds=10, peer_seeds=3, cap=7.0):
     orders = 10, 100, 200, 500
-    table([{f"order {n}": ours(gaisland.magic_square(n), args.seeds) for n in orders}], "Seconds")
-
-
-def given(args):
-    """Puzzles made by blanking cells of a solved square."""
-    rows = []
-    for order, share in (10, 0.3), (10, 0.5), (10, 0.6), (20, 0.5), (100, 0.3), (100, 0.5):
-        results = []
-        for seed in args.seeds[:3]:
-            full = gaisland.solve(gaisland.magic_square(order), seed=100 + seed).solution + 1
-            kept = np.random.default_rng(seed).permutation(order**2) < share * order**2
-            puzzle = gaisland.magic_square(order, (full * kept).reshape(order, order))
-            results.append(gaisland.solve(puzzle, seed=seed, stop={"seconds": args.cap}))
-        solved, seconds = sum(r.solved for r in results), [r.search_seconds for r in results]
-        rows.append({"order": order, "given": share, "solved": solved, "seconds": median(seconds)})
-    table(rows, f"Magic squares with given cells, three puzzles each (cap {args.cap})")
-
-
-def magic_peer(args, order=10):
+    table([{f"order {n}": ours(gaisland.magic_square(n), seeds) for n in orders}], "Seconds")
+    order = orders[0]
     model, x = permutation_model(order * order)
     square = np.array(x, object).reshape(order, order)
     for line in [*square, *square.T, square.diagonal(), square[::-1].diagonal()]:
         model.add(sum(line) == order * (order * order - 1) // 2)
     seconds = {
-        name: median(cp_sat(model, seed, args.cap, **settings)[0] for seed in args.seeds[:5])
+        name: median(cp_sat(model, seed, cap, **settings)[0] for seed in numbered(peer_seeds))
         for name, settings in CP_SAT.items()
     }
-    table([seconds], f"CP-SAT's seconds for order {order} (cap {args.cap})")
+    table([seconds], f"CP-SAT's seconds for order {order} (cap {cap})")
 
 
-def weighted(args):
+def given(seeds=3, cap=3.0):
+    """Puzzles made by blanking cells of a solved square."""
+    rows = []
+    for order, share in (10, 0.3), (10, 0.5), (10, 0.6), (20, 0.5), (100, 0.3), (100, 0.5):
+        results = []
+        for seed in numbered(seeds):
+            full = gaisland.solve(gaisland.magic_square(order), seed=100 + seed).solution + 1
+            kept = np.random.default_rng(seed).permutation(order**2) < share * order**2
+            puzzle = gaisland.magic_square(order, (full * kept).reshape(order, order))
+            results.append(gaisland.solve(puzzle, seed=seed, stop={"seconds": cap}))
+        solved, seconds = sum(r.solved for r in results), [r.search_seconds for r in results]
+        rows.append({"order": order, "given": share, "solved": solved, "seconds": median(seconds)})
+    table(rows, f"Magic squares with given cells, {seeds} puzzles each (cap {cap})")
+
+
+def weighted(cap=5.0):
     from ortools.sat.python import cp_model
 
     rows = []
@@ -156,20 +154,20 @@ def weighted(args):
             model.add_at_most_one(board.diagonal(offset).tolist())
             model.add_at_most_one(board[::-1].diagonal(offset).tolist())
         model.maximize(cp_model.LinearExpr.weighted_sum(list(board.flat), weights.ravel().tolist()))
-        _, solver = cp_sat(model, 1, args.cap)
+        _, solver = cp_sat(model, 1, cap)
         problem = gaisland.weighted_queens(weights)
-        result = gaisland.solve(problem, seed=1, stop={"seconds": args.cap})
+        result = gaisland.solve(problem, seed=1, stop={"seconds": cap})
         assert result.feasible
         peer = {"CP-SAT": solver.objective_value, "its bound": solver.best_objective_bound}
         rows.append({"queens": size, "gaisland": result.best} | peer)
-    table(rows, f"Total weight after {args.cap} s")
+    table(rows, f"Total weight after {cap} s")
 
 
-def assignment(args):
+def assignment(qaplib, instances=ASSIGNMENTS, seeds=10, cap=8.0):
     rows = []
-    for name in args.instances:
-        problem = qaplib(args.data, name)
-        results = [gaisland.solve(problem, seed=s, stop={"seconds": args.cap}) for s in args.seeds]
+    for name in instances:
+        problem = qap_instance(qaplib, name)
+        results = [gaisland.solve(problem, seed=s, stop={"seconds": cap}) for s in numbered(seeds)]
         seconds = [result.search_seconds for result in results]
         gaps = [100 * (result.best / problem.target - 1) for result in results]
         rows.append(
@@ -181,14 +179,11 @@ def assignment(args):
                 "mean gap %": float(np.mean(gaps)),
             }
         )
-    table(rows, f"To the best known cost (cap {args.cap})")
+    table(rows, f"To the best known cost (cap {cap})")
 
 
-def command(args):
+def command():
     """The whole command with its run folder, start-up included."""
-    import resource
-    import tempfile
-
     rows = []
     for name in "q100_solutions", "q1000000":
         with tempfile.TemporaryDirectory() as folder:
@@ -201,23 +196,5 @@ def command(args):
     table(rows, "The whole command")
 
 
-def main():
-    sections = queens, solutions, magic, magic_peer, given, weighted, assignment, command
-    known = {section.__name__: section for section in sections}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar=" ".join(known))
-    parser.add_argument("--data", type=Path)
-    parser.add_argument(
-        "--instances",
-        nargs="+",
-        default=["nug30", "ste36a", "tai50b", "sko64", "tai100b", "tai40a"],
-    )
-    parser.add_argument("--seeds", type=int, nargs="+", default=list(range(1, 11)))
-    parser.add_argument("--cap", type=float, default=60, help="seconds for each run")
-    args = parser.parse_args()
-    for name in args.sections or [name for name in known if args.data or name != "assignment"]:
-        known[name](args)
-
-
 if __name__ == "__main__":
-    main()
+    run_sections(queens, solutions, magic, given, weighted, assignment, command)

@@ -8,13 +8,13 @@ import time
 from pathlib import Path
 
 import numpy as np
-from engine import PLAIN, SEEDS, rate_of
-from harness import median, pinned, run_sections, table
+from engine import PLAIN, rate_of
+from harness import median, medians, numbered, pinned, run_sections, table
 from numba import njit
 
 import gaisland
 
-GENES, GOAL, CAP = 30, 1e-8, 3.0
+GENES, GOAL = 30, 1e-8
 
 NEW_FITNESS = """
 import gaisland, numba.core.event, peer_gas
@@ -30,7 +30,7 @@ def compiling():
     table([{"compiling a new fitness in a new process, s": median(times[1:])}])
 
 
-def onemax():
+def onemax(seeds=5):
     import peer_gas as peers
 
     problem = gaisland.Problem(gaisland.Binary(1000), lambda x: x.sum(), maximize=True)
@@ -39,35 +39,35 @@ def onemax():
     def ours(seed):
         search = {"tournament": 3, "crossover_rate": 0.9, "mutation_rate": 1.0}
         config = {"islands": 1, "population": 200, "stop": {"generations": 2000}}
-        result = gaisland.solve(problem, search=search, seed=seed, **config)
-        return result.evaluations / result.search_seconds
+        return rate_of(problem, search=search, seed=seed, **config)
 
     with pinned(1):
         pairs = [
-            (ours(s), peers.pygmo_rate(box, 200, 200, s, cr=0.9, m=0.002, param_s=3)) for s in SEEDS
+            (ours(s), peers.pygmo_rate(box, 200, 200, s, cr=0.9, m=0.002, param_s=3))
+            for s in numbered(seeds)
         ]
-    mine, theirs = map(median, zip(*pairs, strict=True))
+    mine, theirs = medians(pairs)
     table([{"OneMax, gaisland/s": mine, "pygmo sga/s": theirs, "ratio": mine / theirs}])
 
 
-def uncompiled():
+def uncompiled(seeds=5):
     import peer_gas as peers
 
     def cheap(x):
         return abs(x[0] - x[1]) + x[2]
 
-    rows = []
+    rows, stop = [], {"target": None, "seconds": 0.5}
     for genes in 20, 100:
         problem = gaisland.Problem(gaisland.Permutation(genes), cheap, compile=False)
         with pinned(1):
             pairs = [
                 (
-                    rate_of(problem, search=PLAIN, population=100, seed=seed),
+                    rate_of(problem, search=PLAIN, population=100, seed=seed, stop=stop),
                     peers.deap_rate(lambda xs: map(cheap, xs), genes, 400, 30, seed),
                 )
-                for seed in SEEDS
+                for seed in numbered(seeds)
             ]
-        mine, theirs = map(median, zip(*pairs, strict=True))
+        mine, theirs = medians(pairs)
         rows.append(
             {"genes": genes, "uncompiled/s": mine, "DEAP/s": theirs, "ratio": mine / theirs}
         )
@@ -125,15 +125,15 @@ class Reached(Exception):
     pass
 
 
-def _timed(solver, function, shift, bound, seed):
+def _timed(solver, function, shift, bound, seed, cap):
     """Restart a peer until it reaches the goal. A miss counts as the cap."""
     started = time.perf_counter()
     with contextlib.suppress(Reached):
         for attempt in itertools.count(1000 * seed):
-            solver(function, shift, bound, attempt, started + CAP)
-            if time.perf_counter() > started + CAP:
+            solver(function, shift, bound, attempt, started + cap)
+            if time.perf_counter() > started + cap:
                 break
-    return min(CAP, time.perf_counter() - started)
+    return min(cap, time.perf_counter() - started)
 
 
 def _pygmo(name, size):
@@ -211,23 +211,24 @@ PEERS = {
 }
 
 
-def real_valued():
+def real_valued(seeds=5, cap=3.0):
     rows = []
     for function, bound in (rastrigin, 5.12), (rosenbrock, 7.5), (ackley, 32.0), (griewank, 600.0):
-        shifts = [np.random.default_rng(s).uniform(-0.7 * bound, 0.7 * bound, GENES) for s in SEEDS]
+        span = -0.7 * bound, 0.7 * bound
+        shifts = {s: np.random.default_rng(s).uniform(*span, GENES) for s in numbered(seeds)}
         compiled = njit(function)
-        _columns(compiled, np.zeros((1, GENES)), shifts[0]), compiled(shifts[0], shifts[0])
+        _columns(compiled, np.zeros((1, GENES)), shifts[1]), compiled(shifts[1], shifts[1])
         row, ours = {"seconds to 1e-8": function.__name__}, []
         with pinned(1):
-            for seed, shift in zip(SEEDS, shifts, strict=True):
+            for seed, shift in shifts.items():
                 problem = gaisland.Problem(gaisland.Real(GENES, -bound, bound), function, shift)
-                result = gaisland.solve(problem, seed=seed, stop={"target": GOAL, "seconds": CAP})
+                result = gaisland.solve(problem, seed=seed, stop={"target": GOAL, "seconds": cap})
                 ours.append(result.search_seconds)
             row["gaisland"] = median(ours)
             for name, solvers in PEERS.items():
-                trials = list(zip(SEEDS, shifts, strict=True))
                 row[name] = min(
-                    median(_timed(s, compiled, x, bound, n) for n, x in trials) for s in solvers
+                    median(_timed(s, compiled, x, bound, n, cap) for n, x in shifts.items())
+                    for s in solvers
                 )
         rows.append(row)
     means = {name: np.exp(np.log([row[name] for row in rows]).mean()) for name in list(rows[0])[1:]}

@@ -1,21 +1,17 @@
 """The roster example beside CP-SAT, two cores each.
 
-    python benchmarks/rostering.py --data FOLDER [NAME ...] [--seeds 1 2 3] [--seconds 60]
-
-FOLDER holds instances of schedulingbenchmarks.org and best_known.csv. A NAME is one of them, or
-STAFFxWEEKSxSHIFTS, such as 60x4x10, for a random instance. A run ends early at a proven optimum.
+`--instances` are those of schedulingbenchmarks.org, or STAFFxWEEKSxSHIFTS, such as 60x4x10, for a
+random one. A run ends early at the best known cost. CP-SAT gets `--cap` seconds, and gaisland a
+quarter of that, since it also compiles.
 """
 
-import argparse
-import csv
 import random
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from harness import ROOT, median, pinned, table
-from ortools.sat.python import cp_model
+from harness import ROOT, best_known, median, numbered, pinned, run_sections, table
 
 import gaisland
 
@@ -32,6 +28,8 @@ def with_gaisland(instance, seconds, optimum, seed):
 
 
 def with_cp_sat(instance, seconds, optimum, seed):
+    from ortools.sat.python import cp_model
+
     model, days, shifts = cp_model.CpModel(), range(instance.days), list(instance.minutes)
     works, penalties = {}, []
     for name, person in instance.staff.items():
@@ -143,40 +141,26 @@ def measure(solver, instance, seconds, optimum, seed):
     return rules.cost(instance, roster) if legal else "infeasible", searched, elapsed
 
 
-def main():
-    solvers = {"gaisland": with_gaisland, "cp-sat": with_cp_sat}
-    parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("names", nargs="*")
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
-    parser.add_argument("--seconds", type=float, default=60)
-    parser.add_argument("--only", choices=solvers)
-    options = parser.parse_args()
-    with open(options.data / "best_known.csv") as file:
-        known = {row["name"]: row for row in csv.DictReader(file)}
-    rows = []
-    for name in options.names or known:
-        instance, best = load(name, options.data), known.get(name, {})
-        optimum = int(best["best_known"]) if best.get("proven_optimal") == "true" else None
-        for label in [options.only] if options.only else solvers:
-            runs = (
-                measure(solvers[label], instance, options.seconds, optimum, seed)
-                for seed in options.seeds
-            )
-            costs, searched, elapsed = zip(*runs, strict=True)
-            rows.append(
-                {
-                    "Instance": name,
-                    "Best known": best.get("best_known", ""),
-                    "Solver": label,
-                    "Cost by seed": ", ".join(map(str, costs)),
-                    "Search, s": median(searched),
-                    "With set-up, s": median(elapsed),
+@pinned(2)
+def rosters(rostering, instances=(), seeds=3, peer_seeds=1, cap=60.0):
+    solvers = {
+        "gaisland": (with_gaisland, seeds, cap / 4),
+        "CP-SAT": (with_cp_sat, peer_seeds, cap),
+    }
+    rows, known = [], best_known(rostering)
+    for name in instances or known:
+        instance, optimum = load(name, rostering), known.get(name)
+        rows.append({"Instance": name, "Best known": optimum})
+        for label, (solver, count, seconds) in solvers.items():
+            if runs := [measure(solver, instance, seconds, optimum, s) for s in numbered(count)]:
+                costs, searched, elapsed = zip(*runs, strict=True)
+                rows[-1] |= {
+                    f"{label}, cost by seed": ", ".join(map(str, costs)),
+                    f"{label}, s (cap {seconds:g})": median(searched),
+                    f"{label}, s with set-up": median(elapsed),
                 }
-            )
     table(rows)
 
 
 if __name__ == "__main__":
-    with pinned(2):
-        main()
+    run_sections(rosters)

@@ -1,32 +1,22 @@
-"""Tours beside LKH-3 (elkai) and fast-tsp, on two cores each.
+"""Tours beside LKH-3 (elkai) and fast-tsp, on two cores each. A miss counts as the cap."""
 
-    python benchmarks/tours.py --data TSPLIB_FOLDER [SOLVER...] [--instances ...] [--seeds ...]
-
-The folder holds NAME.tsp files and best_known.csv. Each run is appended to --results, runs that
-are already there are skipped, and the tables are made from that file.
-"""
-
-import argparse
-import csv
-import json
+import collections
+import itertools
 import math
 import multiprocessing
 import resource
 import statistics
 import time
-from pathlib import Path
 
 import numpy as np
-from harness import median, pinned, table
+from harness import best_known, median, numbered, pinned, run_sections, table
 
 import gaisland
 from gaisland.formats.tsplib import read_tsplib
 
-RACED = ["pcb442", "u1060", "pcb1173", "fl1577", "d2103", "pcb3038"]
-BOARDS = [*RACED, "fl3795"]
-LARGE = ["usa13509", "pla33810", "random100000"]
-CAP = 10  # seconds; a miss counts as this
-LADDER = [1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 5, CAP]
+BOARDS = "pcb442", "u1060", "pcb1173", "fl1577", "d2103", "pcb3038", "fl3795"
+UNRACED = {"fl3795"}  # only its gaps are compared
+LADDER = 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 5
 
 
 class Case:
@@ -39,9 +29,7 @@ class Case:
         else:
             instance = read_tsplib(folder / f"{name}.tsp")
             points, self.metric = instance.points, instance.metric
-            with open(folder / "best_known.csv") as file:
-                known = {row["name"]: int(row["best_known"]) for row in csv.DictReader(file)}
-            self.optimum = known[name]
+            self.optimum = best_known(folder)[name]
         # fast-tsp takes no seed, so every solver gets the points in an order drawn from it.
         self.points = np.random.default_rng(seed).permutation(points)
 
@@ -55,55 +43,63 @@ class Case:
         return 100 * (self.legs(stops, np.roll(stops, 1, axis=0)).sum() / self.optimum - 1)
 
 
-def ours(case, seconds):
+# A solver returns its seconds to the optimum, or None, and its gap at each of the rising `limits`.
+
+
+def ours(case, limits):
     """Timed from the coordinates, so candidate lists and starting the islands count."""
-    started, tours = time.perf_counter(), {}
+    warm = gaisland.tsp(case.points[: 40_000 if len(case.points) > 2**15 else 600])
+    gaisland.solve(warm, islands=1, workers=1, stop={"evaluations": 1})  # loads the compiled code
+    started, tours, cap = time.perf_counter(), {}, limits[-1]
     problem = gaisland.tsp(case.points, metric=case.metric)
-    stop = {"seconds": seconds, "target": case.optimum}
+    stop = {"seconds": cap, "target": case.optimum}
     for progress in gaisland.evolve(problem, seed=case.seed, islands=4, workers=2, stop=stop):
         elapsed = time.perf_counter() - started
-        tours |= {limit: progress for limit in (1, 10, 60) if elapsed <= limit}
-        if elapsed > seconds:
+        tours |= {limit: progress for limit in limits if elapsed <= limit}
+        if elapsed > cap:
             break
-    found = elapsed <= seconds and case.gap(progress.solution) <= 0
-    return {
-        "seconds": elapsed if found else None,
-        "gaps": {t: case.gap(p.solution) for t, p in tours.items() if p.solution is not None},
-        "peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
-    }
+    found = elapsed <= cap and case.gap(progress.solution) <= 0
+    gaps = {t: case.gap(p.solution) for t, p in tours.items() if p.solution is not None}
+    return elapsed if found else None, gaps
 
 
-def fast_tsp(case, _seconds):
+def fast_tsp(case, limits):
     """It takes no target, so it gets a ladder of limits, and is charged only for the rung that
     succeeds, less half the step up to it. Its matrix is free, and later gaps are taken as 0."""
     from fast_tsp import find_tour
 
     matrix = case.legs(case.points[:, None], case.points).astype(np.int64)
-    gaps = {}
-    for limit in LADDER if case.name in RACED else (1, 10):
+    rungs = [rung for rung in LADDER if rung < limits[-1] and case.name not in UNRACED]
+    gaps = dict.fromkeys(limits, 0)
+    for limit in sorted({*rungs, *limits}):
         gaps[limit] = case.gap(find_tour(matrix, limit, max_threads=2))
         if gaps[limit] <= 0:
-            return {"seconds": limit / math.sqrt(2), "gaps": {1: 0, 10: 0} | gaps}
-    return {"seconds": None, "gaps": gaps}
+            return limit / math.sqrt(2), gaps
+    return None, gaps
 
 
-def lkh(case, _seconds):
+def lkh(case, limits):
     """Two seeds at once, told the optimum. The first to finish counts."""
-    with multiprocessing.Pool(2) as pool:
-        jobs = [(case, 2 * case.seed + i) for i in range(2)]
-        tour, seconds = next(pool.imap_unordered(_lkh_run, jobs))
+    if case.name in UNRACED:
+        return None, {}
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        jobs = [(case, 2 * case.seed + i, limits[-1]) for i in range(2)]
+        try:
+            tour, seconds = pool.imap_unordered(_lkh_run, jobs).next(limits[-1] + 1)
+        except multiprocessing.TimeoutError:  # its ascent does not watch the clock
+            return None, {}
     found = tour and case.gap(tour) <= 0  # there is no tour if its ascent used up the time
-    return {"seconds": seconds if found else None, "gaps": {}}
+    return seconds if found else None, {}
 
 
 def _lkh_run(job):
     from elkai import _elkai  # the public interface has no seed and no limit
 
-    case, seed = job
+    case, seed, cap = job
     settings = (
         f"PROBLEM_FILE = :stdin:\nSEED = {seed * 100_000 + 1}\nRUNS = 100000\n"
         f"OPTIMUM = {case.optimum}\nSTOP_AT_OPTIMUM = YES\nPOPULATION_SIZE = 1\n"
-        f"TOTAL_TIME_LIMIT = {CAP}\n"
+        f"TOTAL_TIME_LIMIT = {cap}\n"
     )
     rows = "".join(f"{i} {x} {y}\n" for i, (x, y) in enumerate(case.points.tolist(), 1))
     problem = (
@@ -115,71 +111,53 @@ def _lkh_run(job):
     return [node - 1 for node in tour], time.perf_counter() - started
 
 
-SOLVERS = {"gaisland": (ours, BOARDS + LARGE), "fast-tsp": (fast_tsp, BOARDS), "LKH": (lkh, RACED)}
+SOLVERS = {"gaisland": ours, "fast-tsp": fast_tsp, "LKH-3": lkh}
 
 
-def report(rows):
-    def runs(solver, name):
-        return [row for row in rows if (row["solver"], row["instance"]) == (solver, name)]
+def mean_gap(runs, limit):
+    return statistics.fmean(gaps.get(limit, math.nan) for _, gaps in runs)
+
+
+@pinned(2)
+def tours(tsplib, instances=BOARDS, seeds=5, cap=10.0):
+    limits, runs = (cap / 10, cap), collections.defaultdict(list)
+    for name, seed, solver in itertools.product(instances, numbered(seeds), SOLVERS):
+        runs[solver, name].append(SOLVERS[solver](Case(tsplib, name, seed), limits))
+
+    def of(solver, names):
+        return [run for name in names for run in runs[solver, name]]
 
     def times(solver, names):
-        return [min(row["seconds"] or CAP, CAP) for name in names for row in runs(solver, name)]
+        return [min(seconds or cap, cap) for seconds, _ in of(solver, names)]
 
     def race(solver, name):
-        hits = [row["seconds"] is not None for row in runs(solver, name)]
-        return f"{median(times(solver, [name])):.3g} ({sum(hits)}/{len(hits)})" if hits else "-"
+        hits = sum(seconds is not None for seconds, _ in runs[solver, name])
+        return f"{median(times(solver, [name])):.3g} ({hits}/{seeds})"
 
-    def gap(solver, names, limit):
-        gaps = [row["gaps"].get(str(limit)) for name in names for row in runs(solver, name)]
-        return f"{statistics.fmean(gaps):.4f}" if gaps and None not in gaps else "-"
-
-    means = {s: statistics.geometric_mean(times(s, RACED) or [math.nan]) for s in SOLVERS}
-    lines = [{"": name} | {solver: race(solver, name) for solver in SOLVERS} for name in RACED]
-    table([*lines, {"": "geometric mean"} | means], "Median seconds to the optimum (runs that hit)")
-    columns = [(solver, limit) for limit in (1, 10) for solver in ("gaisland", "fast-tsp")]
-    groups = {name: [name] for name in BOARDS} | {"mean": BOARDS}
-    lines = [
-        {"": label} | {f"{s}, {limit} s": gap(s, names, limit) for s, limit in columns}
+    if raced := [name for name in instances if name not in UNRACED]:
+        rows = [{"": name} | {solver: race(solver, name) for solver in SOLVERS} for name in raced]
+        means = {solver: statistics.geometric_mean(times(solver, raced)) for solver in SOLVERS}
+        rows.append({"": "Geometric mean of all runs"} | means)
+        table(rows, f"Median seconds to the optimum, and the runs that reached it (cap {cap:g})")
+    columns = list(itertools.product(limits, ("gaisland", "fast-tsp")))
+    groups = {name: [name] for name in instances} | {"Mean": instances}
+    rows = [
+        {"": label} | {f"{s}, {limit:g} s": mean_gap(of(s, names), limit) for limit, s in columns}
         for label, names in groups.items()
     ]
-    table(lines, "Mean gap, %")
-    lines = [
-        {"": name, "runs": len(runs("gaisland", name))}
-        | {f"{limit} s": gap("gaisland", [name], limit) for limit in (10, 60)}
-        | {"peak MB": max((row["peak MB"] for row in runs("gaisland", name)), default="-")}
-        for name in LARGE
-    ]
-    table(lines, "Mean gap on large instances, %")
+    table(rows, "Mean gap, %")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("solvers", nargs="*", default=list(SOLVERS), help=", ".join(SOLVERS))
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--instances", nargs="*")
-    parser.add_argument("--seeds", nargs="*", type=int, default=[1, 2, 3, 4, 5])
-    parser.add_argument("--seconds", type=float, default=60, help="gaisland's limit")
-    parser.add_argument("--results", type=Path, default=Path("tours.jsonl"))
-    options = parser.parse_args()
-    options.results.touch()
-    rows = [json.loads(line) for line in options.results.read_text().splitlines()]
-    done = {(row["solver"], row["instance"], row["seed"]) for row in rows}
-    for solver in options.solvers:
-        run, names = SOLVERS[solver]
-        for name in options.instances or names:
-            for seed in (seed for seed in options.seeds if (solver, name, seed) not in done):
-                case = Case(options.data, name, seed)
-                if run is ours:  # imports and compiled code are loaded before the clock starts
-                    warm = gaisland.tsp(case.points[: 40_000 if len(case.points) > 2**15 else 600])
-                    gaisland.solve(warm, islands=1, workers=1, stop={"evaluations": 1})
-                with pinned(2):
-                    row = {"solver": solver, "instance": name, "seed": seed}
-                    line = json.dumps(row | run(case, options.seconds))
-                with options.results.open("a") as file:
-                    print(line, file=file)
-                rows.append(json.loads(line))
-    report(rows)
+@pinned(2)
+def large(tsplib, instances=("usa13509", "pla33810", "random100000"), seeds=1, cap=60.0):
+    rows, limits = [], (cap / 6, cap)
+    for name in instances:
+        runs = [ours(Case(tsplib, name, seed), limits) for seed in numbered(seeds)]
+        gaps = {f"{limit:g} s": mean_gap(runs, limit) for limit in limits}
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+        rows.append({"": name} | gaps | {"peak MB so far": peak})
+    table(rows, "Mean gap on large instances, %")
 
 
 if __name__ == "__main__":
-    main()
+    run_sections(tours, large)
