@@ -62,6 +62,7 @@ class Order(NamedTuple):
     restart: bool = False
     given: np.ndarray | None = None
     immigrants: Individuals | None = None
+    then: "Order | None" = None  # what the next order will most likely be
 
 
 class Report(NamedTuple):
@@ -97,12 +98,14 @@ class Outbox(NamedTuple):
     found: Individuals
 
     def save(self) -> State:
-        found = {f"found_{name}": column for name, column in self.found._asdict().items()}
-        return found | {"epoch": np.array([self.epoch]), "accepted": self.accepted}
+        return self.found.save("found") | {
+            "epoch": np.array([self.epoch]),
+            "accepted": self.accepted,
+        }
 
     @staticmethod
     def restore(state: State) -> "Outbox":
-        found = Individuals(*(state[f"found_{name}"] for name in Individuals._fields))
+        found = Individuals.restore(state, "found")
         return Outbox(int(state["epoch"][0]), state["accepted"], found)
 
 
@@ -117,8 +120,27 @@ class Island:
         self._accepted = np.zeros(0, bool)
         self._found: list[Individuals] = []
         self._stride = 1  # evaluations per call into the search
+        self._guess: Order | None = None  # the next order, once it may be started on
+        self._unhurried: State | None = None  # the island as it was before that
 
-    def begin(self, order: Order) -> None:
+    def take_order(self, order: Order) -> None:
+        """Keep what was done ahead if `order` would have led to it; otherwise undo it."""
+        if self._unhurried and not self._guessed(order):
+            self.restore(self._unhurried)
+        self._guess, self._unhurried = order.then, None
+        self._begin(order)
+
+    def _guessed(self, order: Order) -> bool:
+        guess, tally = self._guess, self.search.tally
+        return (
+            guess is not None
+            and (guess.epoch, guess.restart) == (order.epoch, order.restart)
+            and (guess.immigrants is None) == (order.immigrants is None)
+            and tally[EVALUATIONS] < order.evaluations
+            and tally[HITS] < order.hits
+        )
+
+    def _begin(self, order: Order) -> None:
         if order.epoch == self._epoch:
             return
         self._epoch, self._accepted, self._found = order.epoch, np.zeros(0, bool), []
@@ -152,6 +174,19 @@ class Island:
         rate = (int(tally[EVALUATIONS]) - before) / (time.perf_counter() - started + 1e-7)
         self._stride = max(1, min(16 * self._stride, int(rate * STRIDE_SECONDS)))
 
+    def stride_ahead(self) -> bool:
+        """Search for a moment on the next order, before it comes. Return whether there was any."""
+        guess = self._guess
+        if guess is None or self.is_done(guess):
+            return False
+        self._unhurried = self.save()
+        try:
+            self._begin(guess)
+            self.stride(guess)
+        except Exception:  # it is no failure unless the run gets that far
+            self._guess = None
+        return True
+
     def report(self, order: Order) -> Report:
         search, scores = self.search, self.search.population.scores
         tally, members = search.tally.tolist(), search.members()
@@ -181,6 +216,9 @@ class Island:
         )
 
     def save(self) -> State:
+        """Return the state as last reported, without any work done ahead."""
+        if self._unhurried:
+            return self._unhurried
         found = Individuals.join(self._found or [self.search.take([])])
         arrays = {name: array.copy() for name, array in self.search.arrays().items()}
         return arrays | Outbox(self._epoch, self._accepted, found).save()

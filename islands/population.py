@@ -39,6 +39,13 @@ class Individuals(NamedTuple):
     def take(self, rows: np.ndarray | slice | list[int]) -> "Individuals":
         return Individuals(self.genomes[rows], self.scores[rows], self.origins[rows])
 
+    def save(self, group: str) -> dict[str, np.ndarray]:
+        return {f"{group}_{name}": column for name, column in zip(self._fields, self, strict=True)}
+
+    @staticmethod
+    def restore(state: dict[str, np.ndarray], group: str) -> "Individuals":
+        return Individuals(*(state[f"{group}_{name}"] for name in Individuals._fields))
+
     @staticmethod
     def join(groups: "list[Individuals]") -> "Individuals":
         if len(groups) == 1:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 log = logging.getLogger("gaisland")
 
 SLICE_SECONDS = 0.4  # how long a worker goes without reporting
+SLICE_PER_WORKER = 0.02  # on a large cluster, where more reports would swamp the driver
+AHEAD_FROM = 8  # the epoch; a stop waits for work under way, which a shorter run would notice
 PROVISIONAL_SECONDS = 0.05  # how often a run that may move to Ray is looked at
 CHECKPOINT_SECONDS = 20.0
 LOSSES_PER_EPOCH = 3
@@ -122,11 +124,15 @@ class Archipelago:
             self.watch(self.coordinator.assess(reports))
         if self.interrupted_at < math.inf:
             return 0.0
-        return max(0.0, min(SLICE_SECONDS, self._pause_at - now, self._seconds_left(reports)))
+        longest = max(SLICE_SECONDS, SLICE_PER_WORKER * self.placement.pool.size)
+        return max(0.0, min(longest, self._pause_at - now, self._seconds_left(reports)))
 
     def _orders(self, final: bool = False) -> list[Order]:
-        due = self.writer and self.policy.snapshots.keeps_population(self.coordinator.ledger.epoch)
-        return self.coordinator.orders(snapshot=final or bool(due))
+        epoch = self.coordinator.ledger.epoch
+        due = self.writer and self.policy.snapshots.keeps_population(epoch)
+        # Work done ahead may be undone, and an uncompiled fitness is never called in vain.
+        ahead = self.placement.compiled and epoch >= AHEAD_FROM
+        return self.coordinator.orders(final or bool(due), ahead)
 
     def _assess(self) -> Epoch:
         self.latest = self.coordinator.assess(self.placement.pool.reports)

@@ -1,7 +1,8 @@
 """Decides what every island does next. It does no I/O, and goes by island number alone."""
 
 import hashlib
-from dataclasses import dataclass, field, fields
+import itertools
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,26 @@ class Crossing(NamedTuple):
     targets: np.ndarray
     admitted: np.ndarray  # False where a sheltered island turns them away
     migrants: Individuals
+
+    @staticmethod
+    def empty(like: Individuals) -> "Crossing":
+        return Crossing(np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool), like.take([]))
+
+    def arrivals(self, islands: int) -> list[Individuals | None]:
+        edges = self.targets.searchsorted(np.arange(islands + 1)).tolist()
+        return [
+            self.migrants.take(slice(start, end)) if start < end and self.admitted[start] else None
+            for start, end in itertools.pairwise(edges)
+        ]
+
+    def save(self, prefix: str) -> State:
+        routes = {prefix + name: getattr(self, name) for name in self._fields[:3]}
+        return routes | self.migrants.save(f"{prefix}migrants")
+
+    @staticmethod
+    def restore(state: State, prefix: str) -> "Crossing":
+        sources, targets, admitted = (state[prefix + name] for name in Crossing._fields[:3])
+        return Crossing(sources, targets, admitted, Individuals.restore(state, f"{prefix}migrants"))
 
 
 class Epoch(NamedTuple):
@@ -49,9 +70,6 @@ def _digest(genome: np.ndarray) -> bytes:
     return hashlib.blake2b(genome.tobytes(), digest_size=16).digest()
 
 
-_GROUPS = "best", "migrants", "solutions"
-
-
 @dataclass
 class Ledger:
     """All that the coordinator remembers. Within an epoch, only `rations` changes."""
@@ -61,6 +79,7 @@ class Ledger:
     crossing: Crossing
     sheltered_until: np.ndarray  # an epoch, per island
     rations: np.ndarray  # per island, the totals of evaluations and hits at which it pauses
+    coming: Crossing | None = None  # late migrants, which arrive in the next epoch
     epoch: int = 0
     goal: int = 0  # the generation that ends this epoch
     improved: int = 0
@@ -70,41 +89,36 @@ class Ledger:
     @staticmethod
     def new(islands: int, given: np.ndarray) -> "Ledger":
         nobody = Individuals(given[:0], np.zeros((0, 2)), np.zeros(0, np.int32))
-        crossing = Crossing(np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool), nobody)
-        return Ledger(
-            given, nobody, crossing, np.full(islands, -1), np.zeros((islands, 2), np.int64)
-        )
+        rations = np.zeros((islands, 2), np.int64)
+        return Ledger(given, nobody, Crossing.empty(nobody), np.full(islands, -1), rations)
 
     def save(self) -> State:
-        state = {item.name: getattr(self, item.name) for item in fields(self)}
-        state |= state.pop("crossing")._asdict()
-        state["solutions"] = Individuals.join([self.best.take(slice(0)), *self.solutions])
-        for group in _GROUPS:
-            state |= {
-                f"{group}_{name}": column for name, column in state.pop(group)._asdict().items()
-            }
-        state["restarts"] = np.array([(i, *score) for i, score in self.restarts.items()])
-        return {name: np.array(value) for name, value in state.items()}
+        plain = "given", "sheltered_until", "rations", "epoch", "goal", "improved"
+        return {
+            **{name: np.array(getattr(self, name)) for name in plain},
+            **self.best.save("best"),
+            **self.crossing.save(""),
+            **(self.coming.save("coming_") if self.coming else {}),
+            **Individuals.join([self.best.take([]), *self.solutions]).save("solutions"),
+            "restarts": np.array([(i, *score) for i, score in self.restarts.items()]),
+        }
 
     @staticmethod
     def restore(state: State) -> "Ledger":
-        best, migrants, solutions = (
-            Individuals(*(state[f"{group}_{name}"] for name in Individuals._fields))
-            for group in _GROUPS
-        )
         return Ledger(
             given=state["given"],
-            best=best,
-            crossing=Crossing(state["sources"], state["targets"], state["admitted"], migrants),
+            best=Individuals.restore(state, "best"),
+            crossing=Crossing.restore(state, ""),
             sheltered_until=state["sheltered_until"].copy(),
             rations=state["rations"].copy(),
+            coming=Crossing.restore(state, "coming_") if "coming_sources" in state else None,
             epoch=int(state["epoch"]),
             goal=int(state["goal"]),
             improved=int(state["improved"]),
             restarts={
                 int(i): (violation, cost) for i, violation, cost in state["restarts"].tolist()
             },
-            solutions=[solutions],
+            solutions=[Individuals.restore(state, "solutions")],
         )
 
 
@@ -113,31 +127,51 @@ class Coordinator:
         self.policy, self.ledger = policy, ledger
         self._known = {_digest(x) for group in ledger.solutions for x in group.genomes}
 
-    def orders(self, snapshot: bool) -> list[Order]:
-        ledger, islands, last = self.ledger, self.policy.islands, self.policy.stop.generations
-        goal = ledger.goal if last is None else min(ledger.goal, last)
-        to_beat, first = _score_of(ledger.best), ledger.epoch == 0
-        _, targets, admitted, migrants = ledger.crossing
-        edges = targets.searchsorted(np.arange(islands + 1)).tolist()
-        orders = []
-        for island, (evaluations, hits) in enumerate(ledger.rations.tolist()):
-            start, end = edges[island], edges[island + 1]
-            orders.append(
-                Order(
-                    ledger.epoch,
-                    goal,
-                    evaluations,
-                    hits,
-                    to_beat,
-                    snapshot,
-                    restart=first or island in ledger.restarts,
-                    given=ledger.given[island::islands] if first else None,
-                    immigrants=migrants.take(slice(start, end))
-                    if start < end and admitted[start]
-                    else None,
-                )
+    def orders(self, snapshot: bool, ahead: bool = False) -> list[Order]:
+        """With `ahead`, each also says what will follow it, where that is known."""
+        ledger, islands = self.ledger, self.policy.islands
+        goal, to_beat, first = self._capped(ledger.goal), _score_of(ledger.best), ledger.epoch == 0
+        arrivals = ledger.crossing.arrivals(islands)
+        guesses = self._next_orders() if ahead else {}
+        return [
+            Order(
+                ledger.epoch,
+                goal,
+                evaluations,
+                hits,
+                to_beat,
+                snapshot,
+                restart=first or island in ledger.restarts,
+                given=ledger.given[island::islands] if first else None,
+                immigrants=arrivals[island],
+                then=guesses.get(island),
             )
-        return orders
+            for island, (evaluations, hits) in enumerate(ledger.rations.tolist())
+        ]
+
+    def _next_orders(self) -> dict[int, Order]:
+        """Exact, but for the rations and the rounds, which depend on this epoch's reports."""
+        ledger = self.ledger
+        if ledger.coming is None:
+            return {}
+        goal, restarts = self._capped(self._next_goal()), set(self._restarting(ledger.epoch + 1))
+        arrivals = ledger.coming.arrivals(self.policy.islands)
+        return {
+            i: Order(ledger.epoch + 1, goal, *ration, restart=i in restarts, immigrants=arrivals[i])
+            for i, ration in enumerate(ledger.rations.tolist())
+        }
+
+    def _next_goal(self) -> int:
+        return self.ledger.goal + self.policy.migration.epoch_length(self.ledger.goal)
+
+    def _capped(self, goal: int) -> int:
+        last = self.policy.stop.generations
+        return goal if last is None else min(goal, last)
+
+    def _restarting(self, epoch: int) -> list[int]:
+        """An island is marked for a restart by the shelter that follows it."""
+        marked = self.ledger.sheltered_until == epoch + self.policy.restart.shelter
+        return np.flatnonzero(marked).tolist()
 
     def assess(self, reports: list[Report]) -> Epoch:
         """Sum up the epoch so far. Changes nothing, so a run can stop here and resume exactly."""
@@ -193,23 +227,22 @@ class Coordinator:
         ledger.best, ledger.improved = epoch.best, epoch.improved
         ledger.solutions += [new for _, new in epoch.solutions]
         self._known.update(_digest(x) for _, new in epoch.solutions for x in new.genomes)
-        ledger.epoch += 1
-        ledger.goal += self.policy.migration.epoch_length(ledger.goal)
-        moving_on = self._next_round(epoch.reports)
-        ledger.restarts = moving_on or self._choose_restarts(epoch.reports)
-        for island in ledger.restarts:
-            ledger.sheltered_until[island] = ledger.epoch + self.policy.restart.shelter
-        # The tours of a spent round would take the next one over.
-        ledger.crossing = self._route(epoch.reports, closed=bool(moving_on))
+        ledger.epoch, ledger.goal = ledger.epoch + 1, self._next_goal()
+
+        reports, shelter = epoch.reports, self.policy.restart.shelter
+        nobody, late = Crossing.empty(ledger.best), self.policy.migration.late
+        if moving_on := self._next_round(reports):
+            ledger.sheltered_until[moving_on] = ledger.epoch + shelter
+            sent = due = nobody  # the tours of a spent round would take the next one over
+        else:
+            ledger.sheltered_until[self._stalled(reports)] = ledger.epoch + late + shelter
+            sent, due = self._route(reports, ledger.epoch + late), ledger.coming or nobody
+        ledger.crossing, ledger.coming = (due, sent) if late else (sent, None)
+        ledger.restarts = {i: reports[i].record_score for i in self._restarting(ledger.epoch)}
 
     def ration(self, epoch: Epoch) -> None:
         """Share what is left of the budget among the busy islands, so that it is kept exactly."""
-        stop, rations = self.policy.stop, self.ledger.rations
-        goal = (
-            self.ledger.goal
-            if stop.generations is None
-            else min(self.ledger.goal, stop.generations)
-        )
+        stop, rations, goal = self.policy.stop, self.ledger.rations, self._capped(self.ledger.goal)
         busy = [i for i, report in enumerate(epoch.reports) if not report.reached(goal)]
         left = UNLIMITED if stop.evaluations is None else stop.evaluations - epoch.evaluations
         hits = -((epoch.solution_count - stop.solutions) // len(busy))
@@ -222,34 +255,34 @@ class Coordinator:
         ]
 
     @staticmethod
-    def _next_round(reports: list[Report]) -> dict[int, Score]:
+    def _next_round(reports: list[Report]) -> list[int]:
         """Once a round is spent everywhere, half the islands begin the next, and then the rest."""
         numbers, spent = zip(*(report.rounds for report in reports), strict=True)
         latest = max(numbers)
         due = [i for i, number in enumerate(numbers) if 0 < number < latest]
         if not due and all(spent):
             due = list(range(max(1, len(reports) // 2)))
-        return {i: reports[i].record_score for i in due}
+        return due
 
-    def _choose_restarts(self, reports: list[Report]) -> dict[int, Score]:
-        """Restart stalled islands, worst first, while at least half stay established."""
+    def _stalled(self, reports: list[Report]) -> list[int]:
+        """Choose stalled islands to restart, worst first, while at least half stay established."""
         after = self.policy.restart.after
         stalled = [i for i, r in enumerate(reports) if after and r.generation - r.improved >= after]
         if not stalled:
-            return {}
+            return []
         young = self.ledger.sheltered_until >= self.ledger.epoch
         ready = sorted((i for i in stalled if not young[i]), key=lambda i: reports[i].record_score)
         room = max(0, len(reports) // 2 - int(young.sum()))
-        return {i: reports[i].record_score for i in sorted(ready[::-1][:room])}
+        return ready[::-1][:room]
 
-    def _route(self, reports: list[Report], closed: bool) -> Crossing:
+    def _route(self, reports: list[Report], arrival: int) -> Crossing:
         policy, ledger = self.policy, self.ledger
         routes = TOPOLOGIES[policy.migration.topology](policy.islands, policy.seed, ledger.epoch)
         groups, ends = [ledger.best.take(slice(0))], []
-        for target, source in sorted((t, s) for s, t in routes if s != t and not closed):
+        for target, source in sorted((t, s) for s, t in routes if s != t):
             if (emigrants := reports[source].emigrants) is not None:
                 groups.append(emigrants)
                 ends += [(source, target)] * len(emigrants.origins)
         sources, targets = np.array(ends, int).reshape(-1, 2).T
-        admitted = ledger.sheltered_until[targets] < ledger.epoch
+        admitted = ledger.sheltered_until[targets] < arrival
         return Crossing(sources, targets, admitted, Individuals.join(groups))

@@ -31,6 +31,7 @@ class Migration(Settings):
     topology: Annotated[str, BeforeValidator(_known_topology)] = "ring"
     every: Count | Widening = 10
     migrants: Natural = 2
+    late: bool = False  # migrants and restarts take effect an epoch later, so nobody waits for them
 
     def epoch_length(self, generation: int) -> int:
         if isinstance(self.every, Widening):

@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from islands.gpu.support import require_gpus
@@ -17,6 +18,7 @@ class Worker:
         self._blueprint, self._compiler = blueprint, compiler
         self._islands: list[Island] = []
         self._turns: deque[int] = deque()
+        self._free = False  # whether all its islands are at the end of their epoch
 
     def host(self, numbers: list[int], states: list[State] | None) -> None:
         """Build these islands, new or from a checkpoint, and compile all that they will run."""
@@ -26,13 +28,14 @@ class Worker:
         for island, state in zip(self._islands, states or (), strict=False):
             island.restore(state)
         self._turns.clear()
+        self._free = False
 
     def advance(self, orders: list[Order], seconds: float) -> tuple[list[Report], bool]:
         """Work on the orders for about `seconds` at most. Return the reports, and whether done."""
         deadline = time.perf_counter() + seconds
         islands, turns = self._islands, self._turns
         for island, order in zip(islands, orders, strict=True):
-            island.begin(order)
+            island.take_order(order)
         # Turns carry over between calls, so that no island starves when the fitness is slow.
         waiting = dict.fromkeys([*turns, *range(len(islands))])
         turns.clear()
@@ -43,7 +46,14 @@ class Worker:
             if not islands[i].is_done(orders[i]):
                 turns.append(i)
         reports = [island.report(order) for island, order in zip(islands, orders, strict=True)]
+        self._free = all(report.reached(orders[0].generation) for report in reports)
         return reports, not turns
+
+    def work_ahead(self, unneeded: Callable[[], bool]) -> None:
+        """Between calls, start on the next epoch, for as long as `unneeded()`."""
+        for island in self._islands if self._free else ():
+            while unneeded() and island.stride_ahead():
+                pass
 
     def save(self) -> list[State]:
         return [island.save() for island in self._islands]

@@ -17,6 +17,7 @@ BUSY = {
     "restart": {"after": 6, "shelter": 2},
     "snapshots": {"every": 1},
 }
+LATE = BUSY | {"migration": {"every": 4, "late": True}}
 
 
 def ones(x):

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 from conftest import ROOT
 from loopback_cluster import actors_on, cluster_of, kill_node
-from shared_cases import BUSY, assert_same_run
+from shared_cases import LATE, assert_same_run
 
 import gaisland
 from gaisland import Binary, Problem, solve
@@ -68,7 +68,7 @@ def test_a_fitness_that_keeps_killing_its_worker_ends_the_run(cluster):
 
 
 def test_losing_an_actor_and_then_a_node_changes_nothing(cluster, tmp_path, caplog):
-    problem, config = gaisland.queens(40), BUSY | {"stop": {"generations": 200, "target": None}}
+    problem, config = gaisland.queens(40), LATE | {"stop": {"generations": 200, "target": None}}
     nodes, epochs = list(cluster.worker_nodes), []
     solve(problem, out=tmp_path / "run", **config | {"stop": {"generations": 18, "target": None}})
     for progress in gaisland.evolve(

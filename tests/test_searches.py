@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 import pytest
-from shared_cases import BUSY, assert_same_run, bowl, onemax, ones, sphere
+from shared_cases import BUSY, LATE, assert_same_run, bowl, onemax, ones, sphere
 
 import gaisland
 from gaisland import Binary, Permutation, Problem, Real, solve
@@ -47,9 +47,11 @@ def test_stored_fitness_is_true_and_the_best_is_the_best_ever(case, tmp_path):
     assert problem.sign * result.best <= (problem.sign * table.fitness).min()
 
 
-def test_workers_and_pauses_change_nothing(case, tmp_path):
+@pytest.mark.parametrize("timing", [BUSY, LATE], ids=["prompt", "late"])
+def test_workers_and_pauses_change_nothing(case, timing, tmp_path):
     problem, config = case
-    solve(problem, stop=until(30), out=tmp_path / "straight", workers=3, **config)
+    config |= {"migration": timing["migration"]}
+    solve(problem, stop=until(70), out=tmp_path / "straight", workers=3, **config)
     solve(
         problem,
         stop={"evaluations": 17, "target": None},
@@ -57,7 +59,7 @@ def test_workers_and_pauses_change_nothing(case, tmp_path):
         workers=1,
         **config,
     )
-    for generations, workers in (6, 2), (16, 5), (30, 1):
+    for generations, workers in (6, 2), (16, 5), (50, 2), (70, 1):
         gaisland.resume(tmp_path / "parts", problem, stop=until(generations), workers=workers)
     assert_same_run(tmp_path / "straight", tmp_path / "parts")
 

@@ -13,7 +13,8 @@ from islands.gpu.support import plain_settings
 from islands.island import Blueprint
 from islands.problem import Problem
 from islands.searches import SEARCHES, search_named, sizing
-from islands.searches.base import Effort, SearchSettings
+from islands.searches.base import SearchSettings
+from islands.searches.sizing import Effort
 from islands.settings import Count, layered
 from migration.executors.placement import Hosting
 from migration.policy import MAX_FULLY_CONNECTED, Policy
@@ -71,6 +72,11 @@ def resolve(given: dict[str, Any], problem: Problem, cpus: int, compiled: bool) 
     defaults = layered(
         search_named(kind).defaults(problem, effort), {"stop": {"target": problem.target}}, own
     )
+    # Islands that the user numbered may share a few cores, and must run alike on any machine.
+    if "islands" not in given and islands > sizing.FEW_ISLANDS and compiled and not chosen.use_gpu:
+        defaults = layered(defaults, search_named(kind).for_cluster(problem, effort, defaults))
+    if "every" in chosen.migration.model_fields_set:  # the default epochs allow for being late
+        defaults = layered(defaults, {"migration": {"late": False}})
     if chosen.stop.solutions > 1:
         defaults = layered(defaults, sizing.for_collecting(defaults))
     if budgeted:

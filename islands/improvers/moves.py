@@ -27,6 +27,7 @@ ROLES = {
     "table": (),
 }
 MOST_PROPOSALS = 5_000_000  # per child by default: a run can pause only between children
+PROPOSAL_WORK = 10
 FEASIBILITY_FIRST = {"start": 1e9, "end": 1e9}
 
 
@@ -102,6 +103,16 @@ class Moves:
         # A step means something else to each method; a penalty is the same to all.
         keys |= {k: v for k, v in self.defaults.items() if method == self.usual or k == "penalty"}
         return keys | {key: value for key, value in chosen.items() if value is not None}
+
+    def work(self, problem: Problem, chosen: Mapping[str, Any]) -> int:
+        """Estimate one child's search, in the unit of `searches.sizing`."""
+        plan, size = LocalSearch(**self.settings(problem, chosen)), problem.genome.size
+        steps = plan.steps or 0
+        if plan.patience is not None:
+            steps = min(steps, plan.patience + size // 3)
+        if plan.type == "tabu" and self.table:
+            return steps * size * size // 3
+        return steps * (plan.candidates or 1) * PROPOSAL_WORK
 
     def improver(self, problem: Problem, setting: LocalSearch | bool) -> Operator:
         """Return the local search that `search.local_search` asks for."""

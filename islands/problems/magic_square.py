@@ -16,7 +16,7 @@ from islands.jit.packing import Scratch
 from islands.problem import Problem
 from islands.rng import Rng, below
 from islands.searches import sizing
-from islands.searches.base import Effort
+from islands.searches.sizing import Effort
 
 #: Two swaps of cells, `(a, b, c, d)`. With `c == d`, there is only the first.
 Move = tuple[Any, Any, Any, Any]

@@ -15,7 +15,7 @@ from islands.jit.packing import Scratch
 from islands.operators.permutations import two_places
 from islands.problem import Problem
 from islands.rng import Rng
-from islands.searches.base import Effort
+from islands.searches.sizing import Effort
 
 MAX_FACILITIES = 2000
 UNEVEN = 2.0  # a matrix's deviation over its mean, above which a few entries rule the cost

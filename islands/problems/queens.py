@@ -12,7 +12,7 @@ from islands.jit.packing import Scratch
 from islands.problem import Problem
 from islands.rng import Rng, below
 from islands.searches import sizing
-from islands.searches.base import Effort
+from islands.searches.sizing import Effort
 
 MOST_STEPS = 15_000_000  # per child, since a run can pause only between children
 TRIES = 64  # for one queen, on average, before the next has its turn

@@ -69,6 +69,7 @@ def tsp(
     else:
         kind, table = MATRIX, _matrix(matrix)
     if kind == GEO:
+        display["geographic"] = np.array(True)
         degrees = np.trunc(table)
         table = 3.141592 * (degrees + 5.0 * (table - degrees) / 3.0) / 180.0
     size = len(table) - len(ends)

@@ -14,7 +14,7 @@ from islands.jit.packing import Scratch
 from islands.problem import Problem
 from islands.problems import queens
 from islands.rng import Rng, below
-from islands.searches.base import Effort
+from islands.searches.sizing import Effort
 
 MAX_SIZE = 5000
 FAVOURITES = 16  # columns per row that the moves mostly aim at

@@ -1,7 +1,6 @@
 """The interface between an island and its search."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,7 +26,8 @@ from islands.population import (
     best_first,
 )
 from islands.problem import Problem
-from islands.searches import loop
+from islands.searches import loop, sizing
+from islands.searches.sizing import Effort
 from islands.settings import Settings
 from islands.toolbox import Toolbox
 
@@ -43,23 +43,6 @@ class SearchSettings(Settings):
 
     def check(self, problem: Problem, population: int) -> None:
         """Raise an InputError, starting with the key, if these do not suit the problem."""
-
-
-@dataclass(frozen=True)
-class Effort:
-    """What a search may size its defaults from."""
-
-    islands: int
-    compiled: bool  # otherwise, an evaluation may take seconds
-    evaluations: int | None  # the run's budget
-    population: int | None  # if the user chose it
-    search: dict[str, Any]  # the keys that the user chose
-    budgeted: bool = False  # whether the user said how long to search
-
-    @property
-    def improving(self) -> bool:
-        """Whether the problem's local search, if it has one, is left on."""
-        return self.search.get("local_search", True) is not False
 
 
 class Search(ABC):
@@ -87,6 +70,13 @@ class Search(ABC):
     @abstractmethod
     def defaults(cls, problem: Problem, effort: Effort) -> dict[str, Any]:
         """Return config keys: population, search, migration.every, restart.after, stop.stall."""
+
+    @classmethod
+    def for_cluster(
+        cls, problem: Problem, effort: Effort, defaults: dict[str, Any]
+    ) -> dict[str, Any]:
+        """Return the changes to `defaults` that keep many workers busy, one for each island."""
+        return sizing.for_cluster(defaults, effort, sizing.plain_work(problem), most=0)
 
     @abstractmethod
     def advance(self, generation: int, evaluations: int, target: float) -> np.ndarray:

@@ -19,7 +19,8 @@ from islands.population import COST, MEMBERS, VIOLATION, Population, better, cop
 from islands.problem import Problem
 from islands.rng import Rng, below, unit
 from islands.searches import sizing
-from islands.searches.base import Breeding, Effort, SearchSettings
+from islands.searches.base import Breeding, SearchSettings
+from islands.searches.sizing import Effort
 from islands.settings import Rate, layered
 
 WIDE, NARROW = 0, 1  # the kinds of trial

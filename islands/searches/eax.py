@@ -9,6 +9,7 @@ Small isolated populations lose the edges that recombination needs. Islands ther
 half of their members, which mixes them into one population and neither copies nor drops a tour.
 """
 
+import dataclasses
 import functools
 import math
 from typing import Any, NamedTuple
@@ -34,7 +35,9 @@ from islands.population import (
 from islands.problem import Problem
 from islands.problems.tsp import TourProblem
 from islands.rng import Rng, shuffle
-from islands.searches.base import Effort, Search, SearchSettings
+from islands.searches import sizing
+from islands.searches.base import Search, SearchSettings
+from islands.searches.sizing import Effort
 from islands.settings import Count, Natural
 from islands.toolbox import Toolbox
 from islands.tours.edge_assembly import SLOTS, Cycles, count_edges, mate, new_cycles
@@ -44,7 +47,7 @@ from islands.tours.lin_kernighan import improve, new_chain
 from islands.tours.splice import Splice, Tour, new_splice, new_tour
 from islands.tours.travel import Travel, tour_length
 
-MOST_MEMBERS = 256  # per island, by default
+FIRST_POPULATION, MOST_MEMBERS = 4, 256  # per island, by default
 POPULATION_GENES = 2_500_000
 GROWTH = 4, 2  # of the population, after the first round and after later ones
 IDLE = 3  # generations without a better member, which end a round
@@ -53,6 +56,8 @@ WORTHWHILE = 1e-4  # a round that shortens the best tour by a smaller share was 
 PUT_OFF = 40  # the percentage of edges that a first tour passes over
 BUILD_DEPTH, POLISH_DEPTH = 1, 6  # steps in a Lin-Kernighan chain
 KICKS_PER_TURN = 256
+MATING_WORK = 50  # per node
+CLUSTER_MIGRANT_GENES = 30_000  # per island and epoch, since all of them pass through the driver
 GENES_PER_CALL = 200_000  # mated, after which compiled code returns
 
 # The counters in `EdgeAssembly.clock`.
@@ -66,7 +71,7 @@ IN_VAIN = 6  # rounds in a row, before this one
 
 
 class AssemblySettings(SearchSettings):
-    first_population: Count = 4  # per island, in the first round; `population` is the largest
+    first_population: Count = FIRST_POPULATION  # `population` is the last round's
     brood: Count = 30  # children, of which one replaces the parent
     kicks: Natural = 8  # for the best member, per member, after a generation that gains nothing
     patience: Count = 1  # rounds in vain, after which the search has converged
@@ -129,10 +134,24 @@ class EdgeAssembly(Search):
         return {
             "population": size,
             "search": {"patience": 10 if effort.budgeted else 1},
-            "migration": {"every": 2, "migrants": size // 2},
+            "migration": {"every": 2, "migrants": size // 2, "late": True},
             "restart": {"after": None, "shelter": 0},
             "stop": {"stall": None},
         }
+
+    @classmethod
+    def for_cluster(
+        cls, problem: Problem, effort: Effort, defaults: dict[str, Any]
+    ) -> dict[str, Any]:
+        """Skip the small rounds. Islands large enough to go longer alone also trade less."""
+        n, largest = problem.genome.size, defaults["population"]
+        first = defaults | {"population": min(largest, FIRST_POPULATION)}
+        unfixed = dataclasses.replace(effort, population=None)
+        sized = sizing.for_cluster(first, unfixed, MATING_WORK * n, largest)
+        migration = sized["migration"]
+        if sized["population"] == largest:
+            migration["migrants"] = min(largest // 2, 1 + CLUSTER_MIGRANT_GENES // n)
+        return {"search": {"first_population": sized["population"]}, "migration": migration}
 
     def warm_up(self) -> None:
         """Call each kernel on scratch space, leaving the island as it was."""

@@ -14,8 +14,12 @@ from islands.population import GENERATION, Population, copy
 from islands.problem import Problem
 from islands.rng import Rng, below, unit
 from islands.searches import sizing
-from islands.searches.base import Breeding, Effort, SearchSettings
+from islands.searches.base import Breeding, SearchSettings
+from islands.searches.sizing import Effort
 from islands.settings import Count, Natural, Rate, Settings, layered
+
+MOST_IMPROVED = 500  # members by default; crowding compares a child with each
+UNKNOWN_IMPROVER_WORK = 2000  # per gene: as much as the default for moves
 
 OperatorName = Annotated[
     str, BeforeValidator(lambda name: "none" if name in (None, False) else name)
@@ -112,9 +116,23 @@ class Genetic(Breeding):
             search["local_search"] = problem.local_search.settings(problem, chosen)
         memetic = {
             "search": search | {"survival": "crowding"},
-            "migration": {"every": {"start": 1, "end": 4}},
+            "migration": {"every": {"start": 1, "end": 4}, "late": effort.compiled},
         }
         return layered(sizing.pacing(problem, effort, population, 30), memetic)
+
+    @classmethod
+    def for_cluster(
+        cls, problem: Problem, effort: Effort, defaults: dict[str, Any]
+    ) -> dict[str, Any]:
+        """Small islands that improve their children soon stall, so they grow instead."""
+        moves, chosen = problem.local_search, effort.search.get("local_search")
+        if moves is None or not effort.improving:
+            return super().for_cluster(problem, effort, defaults)
+        work = UNKNOWN_IMPROVER_WORK * problem.genome.size
+        if isinstance(moves, Moves):
+            work = moves.work(problem, chosen if isinstance(chosen, dict) else {})
+        most = min(MOST_IMPROVED, sizing.POPULATION_GENES // problem.genome.size)
+        return sizing.for_cluster(defaults, effort, sizing.plain_work(problem) + work, most)
 
     def variation(self) -> tuple[Hook, Hook, int]:
         settings, tools, genome = self.settings, self.tools, self.tools.problem.genome

@@ -4,9 +4,10 @@ import contextlib
 import io
 import pickle
 import sys
+import threading
 import time
 import traceback
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import ray
@@ -158,8 +159,13 @@ class Host:
         from migration.worker import worker_for
 
         self._worker = worker_for(parcel.unpack(*packed), Compiler())
+        self._background, self._idle = ThreadPoolExecutor(1), threading.Event()
+        self._ahead: Future[None] | None = None
 
     def call(self, method: str, arguments: bytes) -> bytes:
+        self._idle.clear()
+        if self._ahead:
+            self._ahead.result()
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             try:
                 answer = getattr(self._worker, method)(*pickle.loads(arguments))
@@ -167,4 +173,7 @@ class Host:
                 answer = error
             except Exception:
                 answer = RunError(f"a Ray worker failed:\n{traceback.format_exc()}")
-        return pickle.dumps((answer, printed.getvalue()), 5)
+        reply = pickle.dumps((answer, printed.getvalue()), 5)
+        self._idle.set()
+        self._ahead = self._background.submit(self._worker.work_ahead, self._idle.is_set)
+        return reply

@@ -87,7 +87,7 @@ class Placement:
         self, blueprint: Blueprint, islands: int, compiled: bool, compiler: "Compiler | None"
     ) -> None:
         """Set `pool`. `compiled` says whether all of the problem's code releases the GIL."""
-        self._blueprint, self._islands = blueprint, islands
+        self._blueprint, self._islands, self.compiled = blueprint, islands, compiled
         workers = self._wanted_workers
         if islands < workers:
             log.warning(

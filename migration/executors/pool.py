@@ -64,7 +64,7 @@ class Pool(ABC):
 
     def look(self, orders: list[Order]) -> list[Report]:
         """Return reports without any search being done."""
-        idle = [order._replace(evaluations=0) for order in orders]
+        idle = [order._replace(evaluations=0, then=None) for order in orders]
         answers = self._call_all("advance", lambda w: (idle[w :: self.size], 0.0))
         self.reports = self._gather([reports for reports, _ in answers])
         return self.reports

@@ -41,6 +41,7 @@ class ThreadPool(Pool):
 def _serve(worker: Worker, inbox: "queue.SimpleQueue[Call | None]") -> None:
     while call := inbox.get():
         _answer(worker, *call)
+        worker.work_ahead(inbox.empty)
 
 
 def _answer(worker: Worker, method: str, arguments: tuple[Any, ...], reply: Reply) -> None:
