@@ -41,7 +41,8 @@ class Tables:
         names = COLUMNS[table].split()
         empty = {name: self._no_genomes if name == "genome" else np.zeros(0) for name in names}
         schema = _batch(empty, names).schema.with_metadata({"gaisland_format": str(FORMAT)})
-        with pa.ipc.new_file(file, schema) as writer:
+        options = pa.ipc.IpcWriteOptions(allow_64bit=True)  # a snapshot may pass 2**31 genes
+        with pa.ipc.new_file(file, schema, options=options) as writer:
             for columns in batches:
                 writer.write_batch(_batch(columns, names))
 
