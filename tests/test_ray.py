@@ -1,5 +1,6 @@
 """Real Ray on this machine: the same results, users' code reaching workers, and a quiet start."""
 
+import contextlib
 import http.server
 import ipaddress
 import os
@@ -18,6 +19,7 @@ from shared_cases import BUSY, assert_same_run, bowl
 
 import gaisland
 from gaisland import Binary, Problem, solve
+from islands.island import Blueprint
 from migration.executors import parcel, ray_start
 
 ENDLESS = "--set", "stop={target: null, generations: 1e12}"
@@ -176,7 +178,8 @@ def test_a_script_with_no_main_guard_and_a_sibling_module_runs_twice(tmp_path):
         "for _ in range(2):\n"
         "    print(gaisland.solve(problem, executor='ray', seed=1, stop={'target': 12}).best)\n"
     )
-    env = os.environ | {"PYTHONPATH": str(ROOT)}
+    # The mode is for some cluster of the user's; our own Ray has a token all the same.
+    env = os.environ | {"PYTHONPATH": str(ROOT), "RAY_AUTH_MODE": "disabled"}
     printed = subprocess.check_output(
         [sys.executable, tmp_path / "script.py"], env=env, text=True
     ).split()
@@ -200,6 +203,40 @@ def test_what_cannot_travel_is_named_before_the_run():
     lock = threading.Lock()
     with pytest.raises(gaisland.InputError, match=r"fitness uses lock \(a lock\)"):
         solve(Problem(Binary(3), lambda x: lock.locked()), workers=2)
+
+
+@pytest.mark.parametrize(
+    "name", ["ray._private.node.Node.start_api_server", "ray._private.worker.listen_error_messages"]
+)
+def test_a_ray_that_renamed_an_internal_is_refused_before_it_starts(monkeypatch, name):
+    before = set(psutil.Process().children())
+    monkeypatch.delattr(name)
+    with pytest.raises(gaisland.RunError, match=f"cannot use Ray .*{name.split('.')[-1]}"):
+        solve(gaisland.queens(8), executor="ray")
+    assert set(psutil.Process().children()) <= before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ray uses no socket files there")
+def test_a_ray_that_cannot_start_is_said_without_a_traceback(command, tmp_path):
+    too_long = {"RAY_TMPDIR": str(tmp_path / ("x" * 120))}
+    done = command("run", ROOT / "configs" / "q8.yaml", "--executor", "ray", env=too_long)
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1].startswith("Error: cannot start Ray")
+    assert "Traceback" not in done.stderr
+
+
+def test_ray_lasts_until_the_last_of_two_overlapping_runs_ends():
+    with contextlib.ExitStack() as second:
+        with ray_start.session(None, 1):
+            second.enter_context(ray_start.session(None, 1))
+        assert sys.modules["ray"].is_initialized()
+    assert not sys.modules["ray"].is_initialized()
+
+
+def test_a_built_in_problems_arrays_are_shared_by_a_nodes_workers():
+    matrices = np.random.default_rng(0).integers(100, size=(2, 200, 200))
+    packed = parcel.pack(Blueprint(gaisland.qap(*matrices), (), 4, 1, 1, 0.0))
+    assert len(packed.code) < 200 * 200 < sum(map(len, packed.buffers))
 
 
 class TestInsideTheUsersRay:
@@ -237,6 +274,16 @@ class TestInsideTheUsersRay:
             0,
             "xx",
         )
+
+    def test_a_fitness_may_write_to_an_array_of_its_own(self):
+        scratch = np.zeros(4)
+
+        def fitness(x):
+            scratch[:] = x
+            return scratch.sum()
+
+        problem = Problem(Binary(4), fitness, maximize=True, compile=False)
+        assert solve(problem, executor="ray", workers=1, seed=1).best == 4
 
     def test_a_file_imported_inside_the_fitness_needs_no_shared_disk(self, tmp_path, monkeypatch):
         (tmp_path / "outer_part.py").write_text("from inner_part import OFFSET")

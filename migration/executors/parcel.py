@@ -20,18 +20,21 @@ import numpy as np
 
 from islands.errors import InputError
 from islands.island import Blueprint
+from islands.jit import frozen
+from islands.jit.packing import map_leaves
 from islands.jit.source import closure_of, codes_of, globals_of, is_local, is_local_file, plain
 
 
 class Parcel(NamedTuple):
     code: bytes
-    buffers: list[np.ndarray]  # arrays travel apart, so workers on a node share one copy
+    buffers: list[np.ndarray]  # read-only arrays travel apart, so workers on a node share one copy
     sources: dict[str, bytes]  # the user's files that are imported inside functions
 
 
 def pack(blueprint: Blueprint) -> Parcel:
     """Raise an InputError that names anything that cannot travel."""
     problem = dataclasses.replace(blueprint.problem, check=None, defaults={}, display={})
+    problem.data = map_leaves(lambda x: frozen(x) if type(x) is np.ndarray else x, problem.data)
     registered = cloudpickle.list_registry_pickle_by_value()
     local = [
         module
@@ -95,7 +98,14 @@ def _collect_imports(code: CodeType, sources: dict[str, bytes]) -> None:
 
 def _dump(value: Any) -> Parcel:
     buffers: list[pickle.PickleBuffer] = []
-    pickler = _Pickler(stream := io.BytesIO(), protocol=5, buffer_callback=buffers.append)
+
+    def in_line(buffer: pickle.PickleBuffer) -> bool:
+        """What Ray shares is read-only, and a fitness may write to an array of its own."""
+        if shared := buffer.raw().readonly:
+            buffers.append(buffer)
+        return not shared
+
+    pickler = _Pickler(stream := io.BytesIO(), protocol=5, buffer_callback=in_line)
     pickler.sources = {}
     pickler.dump(value)
     arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]

@@ -5,6 +5,7 @@ import logging
 import os
 import secrets
 import socket
+import threading
 from collections.abc import Iterator
 from typing import Any
 from unittest.mock import patch
@@ -18,30 +19,60 @@ CONNECT_SECONDS = 5
 _QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 
 
+_ours = contextlib.ExitStack()  # ends the Ray that we started or joined
+_sessions: list[None] = []
+_lock = threading.RLock()
+
+
 @contextlib.contextmanager
 def session(address: str | None, cpus: int, gpus: int = 0) -> Iterator[None]:
-    """Use the Ray that this process has, or join `address`, or start a local one."""
+    """Use the Ray that this process has, or join `address`, or start a local one.
+
+    It lasts until the last session ends: a call to an ended Ray starts one with Ray's defaults.
+    """
     import ray
 
-    if ray.is_initialized():
+    with _lock:
+        if not ray.is_initialized():
+            _ours.enter_context(_connected(address, cpus, gpus))
+        _sessions.append(None)
+    try:
         yield
-        return
+    finally:
+        with _lock:
+            _sessions.pop()
+            if not _sessions:
+                _ours.close()
+
+
+@contextlib.contextmanager
+def _connected(address: str | None, cpus: int, gpus: int) -> Iterator[None]:
+    import ray
+
     with contextlib.ExitStack() as stack:
-        # Under `uv run`, Ray would upload the working folder and rebuild the environment.
-        stack.enter_context(
-            patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False)
-        )
-        # Ray would replace the caller's SIGTERM handler with an exit that saves nothing.
-        stack.enter_context(patch("ray._private.utils.set_sigterm_handler"))
-        # Ray prints its own account of a lost worker; we report the loss in one line.
-        stack.enter_context(patch("ray._private.worker.listen_error_messages"))
-        if address:
-            stack.callback(ray.shutdown)
-            _join(address)
-        else:
-            stack.enter_context(private_node())
-            stack.callback(ray.shutdown)
-            ray.init("local", num_cpus=cpus, num_gpus=gpus, include_dashboard=False, **_QUIET)
+        try:
+            # Under `uv run`, Ray would upload the working folder and rebuild the environment.
+            stack.enter_context(
+                patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False)
+            )
+            # Ray would replace the caller's SIGTERM handler with an exit that saves nothing.
+            stack.enter_context(patch("ray._private.utils.set_sigterm_handler"))
+            # Ray prints its own account of a lost worker; we report the loss in one line.
+            stack.enter_context(patch("ray._private.worker.listen_error_messages"))
+            # Some releases hide the GPUs from a fitness, and warn that later ones will not.
+            stack.enter_context(_variables({"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}))
+            if address:
+                stack.callback(ray.shutdown)
+                _join(address)
+            else:
+                stack.enter_context(private_node())
+                stack.callback(ray.shutdown)
+                _start(cpus, gpus)
+        except (AttributeError, ImportError) as error:  # Ray has renamed one of its internals
+            raise RunError(
+                f"this gaisland cannot use Ray {ray.__version__} ({error}); "
+                "install gaisland again to get a Ray that it can, or use executor: threads"
+            ) from None
         yield
 
 
@@ -49,15 +80,12 @@ def session(address: str | None, cpus: int, gpus: int = 0) -> Iterator[None]:
 def private_node() -> Iterator[None]:
     """Within this, Ray nodes listen on loopback, need a token, and contact no other host."""
     from ray._private.node import Node
-    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     environment = {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: use 127.0.0.1
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": secrets.token_hex(
-            32
-        ),  # or Ray writes one to the home folder, and says so
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),  # or Ray writes one to the home folder
     }
     kill_all = Node.kill_all_processes
 
@@ -77,24 +105,30 @@ def private_node() -> Iterator[None]:
         patch.object(Node, "start_log_monitor"),
         patch.object(Node, "kill_all_processes", end_now),
     ):
-        AuthenticationTokenLoader.instance().reset_cache()
-        try:
-            yield
-        finally:
-            AuthenticationTokenLoader.instance().reset_cache()
+        yield
 
 
 @contextlib.contextmanager
 def _variables(values: dict[str, str]) -> Iterator[None]:
     """Unlike `patch.dict`, this keeps whatever else the caller sets meanwhile."""
     before = {name: os.environ[name] for name in values if name in os.environ}
-    os.environ.update(values)
     try:
+        os.environ.update(values)
+        _reread_variables()
         yield
     finally:
         for name in values:
             os.environ.pop(name, None)
         os.environ.update(before)
+        _reread_variables()
+
+
+def _reread_variables() -> None:
+    """Ray's core keeps the RAY_AUTH_MODE that it saw on import, and the first token it saw."""
+    import ray
+
+    ray._config.initialize("")
+    ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
 
 
 def end_trees(pids: list[int]) -> None:
@@ -110,6 +144,22 @@ def end_trees(pids: list[int]) -> None:
             process.kill()
 
 
+def _start(cpus: int, gpus: int) -> None:
+    import ray
+
+    try:
+        ray.init("local", num_cpus=cpus, num_gpus=gpus, include_dashboard=False, **_QUIET)
+    except Exception as error:  # a slow start is a bare Exception
+        raise RunError(
+            f"cannot start Ray: {_cause(error):.400}; executor: threads needs no Ray"
+        ) from None
+
+
+def _cause(error: Exception) -> str:
+    inner = error.__cause__ or (error if str(error) else error.__context__)
+    return " ".join(str(inner).split())
+
+
 def _join(address: str) -> None:
     import ray
 
@@ -118,14 +168,13 @@ def _join(address: str) -> None:
     try:
         with patch("ray._private.ray_constants.NUM_REDIS_GET_RETRIES", 2):
             ray.init(address, **_QUIET)
-    except ray.exceptions.AuthenticationError:
-        raise RunError(
-            f"the Ray cluster at {address} needs its token: put it in RAY_AUTH_TOKEN or "
-            "~/.ray/auth_token, or set RAY_AUTH_MODE=disabled if the cluster has none"
-        ) from None
     except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-        cause = " ".join(str(error.__cause__ or error).split())[:400]
-        raise RunError(f"cannot join the Ray cluster at {address}: {cause}") from None
+        if "AuthenticationError" in f"{error!r} {_cause(error)}":  # some releases only quote it
+            raise RunError(
+                f"the Ray cluster at {address} needs its token: put it in RAY_AUTH_TOKEN or "
+                "~/.ray/auth_token and set RAY_AUTH_MODE=token, or =disabled if it has none"
+            ) from None
+        raise RunError(f"cannot join the Ray cluster at {address}: {_cause(error):.400}") from None
 
 
 def _speaks_grpc(connection: socket.socket) -> bool:
