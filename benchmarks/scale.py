@@ -1,20 +1,29 @@
 """What coordination costs as islands grow in number, and how long workers wait for each other."""
 
 import collections
+import contextlib
+import itertools
 import pickle
+import sys
+import tempfile
 import time
 import tracemalloc
 from unittest.mock import patch
 
 import numpy as np
 from harness import median, run_sections, table
+from scipy.spatial.distance import cdist
 
 import gaisland
-from islands.searches import sizing
+from gaisland.config import model
+from islands.island import Island
+from islands.problems.trap import trap
+from migration.archipelago import AHEAD_FROM, CHECKPOINT_SECONDS, Archipelago
 from migration.executors import ray_start
 from migration.worker import Worker
 
 PLAIN = {"local_search": False}
+ENDLESS = {"seed": 1, "stop": {"target": None, "seconds": 3600}}
 EPOCHS = 6
 
 
@@ -61,71 +70,148 @@ def coordinator():
     table(rows, "Per epoch, 100-Queens")
 
 
-def _waiting(problem, seconds_in_all, **config):
-    """Time each island's epochs alone, as if it had a core to itself."""
-    shares, calls = [], []
-    with watched(calls):
-        run = gaisland.evolve(
-            problem, islands=8, workers=8, seed=1, stop={"target": None, "seconds": 600}, **config
-        )
-        for progress in run:
-            by_worker = collections.Counter()
-            for worker, seconds, _ in calls:
-                by_worker[worker] += seconds
-            calls.clear()
-            shares.append(list(by_worker.values()))
-            if progress.seconds > seconds_in_all:
-                run.close()
-    times = np.array(shares)
-    pairs = times.reshape(len(times), 2, 4).sum(axis=2)
-    return [100 * (1 - t.mean(axis=1).sum() / t.max(axis=1).sum()) for t in (pairs, times)]
-
-
-def waiting():
-    from islands.problems.qap import qap
-    from islands.problems.tsp import tsp
-
+def _problems():
+    """Each with its config. None is given a target, so that it runs for as long as wanted."""
     rng = np.random.default_rng(0)
-    problems = {
+    floor = np.argwhere(np.ones((8, 10)))
+    flow = np.triu(rng.integers(10, size=(80, 80)) * (rng.random((80, 80)) < 0.5), 1)
+    return {
         "100-Queens, plain GA": (gaisland.queens(100), {"search": PLAIN}),
         "1000 queens": (gaisland.queens(1000), {}),
-        "magic square 20": (gaisland.magic_square(20), {}),
-        "QAP 50": (qap(*rng.integers(100, size=(2, 50, 50))), {}),
-        "tour of 2000": (tsp(rng.random((2000, 2))), {}),
+        "Magic square, order 20": (gaisland.magic_square(20), {}),
+        "50 weighted queens": (gaisland.weighted_queens(rng.integers(100, size=(50, 50))), {}),
+        "QAP, 50 random": (gaisland.qap(*rng.integers(100, size=(2, 50, 50))), {}),
+        "QAP, 80 on a floor": (gaisland.qap(flow + flow.T, cdist(floor, floor, "cityblock")), {}),
+        "Trap, 200 bits": (trap(200), {}),
+        "Tour of 2,000 points": (gaisland.tsp(rng.random((2000, 2))), {}),
     }
+
+
+@contextlib.contextmanager
+def timed(owner, method, clock, note):
+    """Call `note(seconds, *arguments)` after each call of a method."""
+    original = getattr(owner, method)
+
+    def timing(*arguments):
+        started = clock()
+        answer = original(*arguments)
+        note(clock() - started, *arguments)
+        return answer
+
+    with patch.object(owner, method, timing):
+        yield
+
+
+def _evolve(problem, config, epochs, seconds):
+    """Run for at least so many epochs and seconds. Return the last progress."""
+    with contextlib.closing(gaisland.evolve(problem, **config | ENDLESS)) as run:
+        for progress in run:
+            if progress.epoch >= epochs and progress.seconds >= seconds:
+                break
+    return progress
+
+
+def _trace(problem, config, epochs, seconds):
+    """Return each island's CPU seconds in each epoch, as if it had a core to itself."""
+    spent = collections.defaultdict(collections.Counter)
+
+    def note(seconds, island, order):
+        spent[order.epoch][island] += seconds
+
+    with timed(Island, "stride", time.thread_time, note):
+        _evolve(problem, config | {"workers": 1}, epochs, seconds)
+    return np.array([[row[island] for island in spent[0]] for row in spent.values()])
+
+
+def _efficiency(times, late, driver=0.0):
+    """Replay a trace with a worker for each island, and `driver` seconds between epochs."""
+    free, closed = np.zeros(times.shape[1]), [0.0, 0.0]
+    for epoch, row in enumerate(times):
+        known = closed[-2] if late and epoch > AHEAD_FROM else closed[-1]
+        free = np.maximum(free, known) + row
+        closed.append(max(free.max(), closed[-1]) + driver)
+    return times.mean(axis=1).sum() / closed[-1]
+
+
+def _idle_share(problem, config, seconds):
+    """Run on two threads. Return the share of the time in which they had nothing to do."""
+    busy = []
+    with (
+        timed(Worker, "advance", time.perf_counter, lambda spent, *_: busy.append(spent)),
+        timed(Worker, "work_ahead", time.perf_counter, lambda spent, *_: busy.append(spent)),
+        contextlib.closing(gaisland.evolve(problem, workers=2, **config | ENDLESS)) as run,
+    ):
+        next(run)
+        busy.clear()
+        started = time.perf_counter()
+        while time.perf_counter() < started + seconds and next(run, None):
+            pass
+        return 1 - sum(busy) / (2 * (time.perf_counter() - started))
+
+
+def waiting(seconds=3.0):
     rows = []
-    for name, (problem, config) in problems.items():
-        shared, alone = _waiting(problem, 3, **config)
-        rows.append({"waiting, %": name, "4 islands a worker": shared, "1 island a worker": alone})
+    for name, (problem, config) in _problems().items():
+        row = {"waiting, %": name}
+        for islands in 4, 2:
+            share = _idle_share(problem, config | {"islands": islands}, seconds)
+            row[f"{islands} islands on 2 threads"] = 100 * share
+        late = model.resolve(config | {"islands": 8}, problem, 8, True).config.migration.late
+        times = _trace(problem, config | {"islands": 8}, 60, seconds)
+        row["8 on 8, replayed"] = 100 * (1 - _efficiency(times, late))
+        row["the same, never ahead"] = 100 * (1 - _efficiency(times, False))
+        rows.append(row)
     table(rows)
 
 
-def projection(cores=1000):
-    """Add the driver's cost per Ray worker, measured on two, to a default epoch for `cores`."""
-    config = {"islands": 2, "workers": 2, "executor": "ray", "search": PLAIN, "seed": 1}
-    with ray_start.session(None, 2):
-        run = gaisland.evolve(
-            gaisland.queens(100),
-            migration={"every": 1},
-            stop={"target": None, "seconds": 600},
-            **config,
-        )
-        next(run)
-        started = time.process_time()
-        for _ in range(1000):
-            next(run)
-        per_worker = (time.process_time() - started) / 2000
-        run.close()
-    result = gaisland.solve(
-        gaisland.queens(100), workers=1, search=PLAIN, stop={"target": None, "seconds": 1}
-    )
-    per_child = result.search_seconds / (result.generations * len(result.population))
-    epoch = per_child * sizing.EPOCH_WORK_PER_ISLAND * cores / (100 + sizing.CHILD_OVERHEAD)
-    row = {"driver per worker, ms": 1e3 * per_worker, "default epoch, s": epoch}
-    table(
-        [row | {"coordination, %": 100 * cores * per_worker / (epoch + cores * per_worker)}],
-        f"Projection for {cores} cores",
-    )
+def _defaults_for(cores, problem, config, islands):
+    """Return the config that `cores` CPUs get by default, cut down to a few islands."""
+    chosen = model.resolve(config, problem, cores, True).as_dict()
+    keys = "population", "search", "migration", "restart"
+    return {key: chosen[key] for key in keys} | {"islands": islands}
+
+
+def _driver_seconds(problem, config, workers):
+    """Return the driver's CPU time for one Ray worker in an epoch, and in a checkpoint."""
+    saves, config = [], config | {"islands": workers, "workers": workers, "executor": "ray"}
+    config["migration"] = config["migration"] | {"every": 1}  # as many bytes, and less to wait for
+    with (
+        tempfile.TemporaryDirectory() as out,
+        timed(Archipelago, "_save", time.process_time, lambda spent, _: saves.append(spent)),
+        contextlib.closing(gaisland.evolve(problem, out=out, **config | ENDLESS)) as run,
+    ):
+        ticks = [time.process_time() for _ in itertools.islice(run, AHEAD_FROM + 12)]
+    return median(np.diff(ticks[AHEAD_FROM:])) / workers, median(saves) / workers
+
+
+def projection(cores=1000, workers=8):
+    """Replay measured epochs on `cores` imagined workers, behind a driver of measured speed."""
+    rows, rng = [], np.random.default_rng(0)
+    with ray_start.session(None, workers):
+        for name, (problem, config) in _problems().items():
+            if problem.target is not None and not config and name != "Trap, 200 bits":
+                continue  # its first epoch solves it
+            full = _defaults_for(cores, problem, config, 1)
+            epoch = _trace(problem, full, 3, 0)[1:].mean()
+            call, save = _driver_seconds(problem, full, workers)
+            driver = cores * (call + save * epoch / CHECKPOINT_SECONDS)
+            # Epochs a twentieth as long are measured. They vary more than the full ones would.
+            small = _trace(problem, _defaults_for(cores // 16, problem, config, 8), 40, 0)[1:]
+            # Each imagined island follows a measured one for five epochs, and then another.
+            followed = rng.integers(8, size=(len(small) // 5, cores)).repeat(5, axis=0)
+            times = np.take_along_axis(small, followed, axis=1) * epoch / small.mean()
+            times = np.tile(times, (10, 1))
+            rows.append(
+                {
+                    "problem": name,
+                    "population": full["population"],
+                    "epoch, s": epoch,
+                    "driver per epoch, s": driver,
+                    "efficiency, %": 100 * _efficiency(times, full["migration"]["late"], driver),
+                }
+            )
+            print(rows[-1], file=sys.stderr)
+    table(rows, f"Projection for {cores} cores")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,11 @@
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
+from gaisland.homes import import_ours
+
+import_ours("islands")
+import_ours("migration")
+
 # Names are imported when first used, so that `gaisland --help` and reading a run stay quick.
 _HOMES = {
     "gaisland.solving": "evolve resume solve",

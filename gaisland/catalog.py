@@ -1,6 +1,7 @@
 """The problem types of a config. Each is a function whose parameters are the section's keys."""
 
 import inspect
+import os
 import pkgutil
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -39,8 +40,8 @@ def build(section: Any, folder: Path) -> tuple[Problem, dict[str, Any]]:
     arguments = dict(validated(model, keys, "problem"))
     for name, value in arguments.items():
         if isinstance(value, Path):
-            arguments[name] = file = (folder / value.expanduser()).resolve()
-            if not file.is_file():
+            arguments[name] = file = Path(os.path.realpath(folder / os.path.expanduser(value)))
+            if not os.path.isfile(file):
                 raise InputError(f"problem.{name}: there is no file {file}")
     with prefixed("problem", keys=fields):
         problem = builder(**arguments)

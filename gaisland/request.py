@@ -61,13 +61,13 @@ def to_resume(run: Path, problem: Problem | None, keys: dict[str, Any]) -> Reque
         recorded = read_config(file)
         before = model.check(recorded)
     given = layered(recorded, {"address": None, "workers": None}, _in_place_of_old_budgets(keys))
+    after = model.check(given)
     for key, relative in manifest["inputs"].items():
-        moved = isinstance(given["problem"], dict) and not Path(given["problem"][key]).exists()
-        if moved and (run / relative).exists():
+        named = (given.get("problem") or {}).get(key)
+        if named and not os.path.exists(str(named)) and (run / relative).exists():
             given["problem"] = given["problem"] | {key: os.path.abspath(run / relative)}
     if before.problem is None and problem is None:
         raise InputError(f"{run} was started from Python: use gaisland.resume(run, problem)")
-    after = model.check(given)
     for key in keys.keys() - CHANGEABLE:
         if getattr(before, key) != getattr(after, key):
             raise InputError(f"{key}: cannot change on resume; start a new run with initial: {run}")

@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from gaisland import folder
 from gaisland.config import model
 from gaisland.config.initial import starting_genomes
@@ -187,8 +185,8 @@ class Session:
         if "fitness" in self._interpreted and not self.problem.check:
             return None  # it ran as written, and a further call may be dear
         genomes, scores, _ = Individuals.join([best, solutions])
-        _, distinct = np.unique([hash(genes.tobytes()) for genes in genomes], return_index=True)
-        for row in distinct:
+        distinct = {genes.tobytes(): row for row, genes in enumerate(genomes)}
+        for row in distinct.values():
             if objection := trial.disagreement(self.problem, genomes[row], tuple(scores[row])):
                 return RunError(f"the result failed its check: {objection}; try compile=False")
         return None

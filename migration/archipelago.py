@@ -12,6 +12,7 @@ from islands.island import Order, Report
 from islands.population import Individuals
 from migration.clock import Clock
 from migration.coordinator import Coordinator, Epoch, Ledger
+from migration.executors import moving
 from migration.executors.placement import Placement
 from migration.executors.pool import Abandoned, WorkerLost
 from migration.policy import Policy
@@ -25,7 +26,6 @@ log = logging.getLogger("gaisland")
 SLICE_SECONDS = 0.4  # how long a worker goes without reporting
 SLICE_PER_WORKER = 0.02  # on a large cluster, where more reports would swamp the driver
 AHEAD_FROM = 8  # the epoch; a stop waits for work under way, which a shorter run would notice
-PROVISIONAL_SECONDS = 0.05  # how often a run that may move to Ray is looked at
 CHECKPOINT_SECONDS = 20.0
 LOSSES_PER_EPOCH = 3
 
@@ -144,19 +144,20 @@ class Archipelago:
         """While the workers are idle: take a checkpoint, move to Ray, and plan the next pause."""
         placement, now = self.placement, self.clock.seconds
         spent, evaluated = now - self._began[0], self.latest.evaluations - self._began[1]
-        moving = placement.provisional and placement.outgrown(
-            self.policy.stop, self.latest, now, spent / max(evaluated, 1)
+        brood = self.policy.islands * placement.blueprint.population
+        outgrown = placement.provisional and moving.pays(
+            self.policy.stop, self.latest, now, spent / max(evaluated, 1), brood
         )
         overrun = max(0.0, now - self._pause_at)
-        if moving or (now >= self._save_at and (self.writer or placement.pool.name == "ray")):
+        if outgrown or (now >= self._save_at and (self.writer or placement.pool.name == "ray")):
             self._save()
             self._save_at = self.clock.seconds + min(CHECKPOINT_SECONDS, max(2.0, spent / 2))
-        if moving:
+        if outgrown:
             with self.clock.paused():
                 placement.move_to_ray()
                 self._restore()
         if placement.provisional:
-            self._pause_at = self.clock.seconds + PROVISIONAL_SECONDS
+            self._pause_at = self.clock.seconds + moving.LOOK_SECONDS
         else:  # a long epoch pauses for its checkpoint, but seldom if that means long waits
             wait = max(CHECKPOINT_SECONDS / 4, 20 * overrun)
             self._pause_at = max(self.clock.seconds + wait, self._save_at)

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import runpy
 import subprocess
@@ -123,3 +124,14 @@ def test_the_tuning_example():
         == found["accuracy"](found["result"].solution, found["problem"].data)
         > 0.97
     )
+
+
+def test_a_script_may_be_named_like_one_of_our_packages(tmp_path):
+    def run(name, source):
+        (tmp_path / name).write_text(source)
+        env = os.environ | {"PYTHONPATH": str(ROOT)}
+        return subprocess.run([sys.executable, tmp_path / name], env=env, capture_output=True)
+
+    assert run("islands.py", "import gaisland; gaisland.queens(8)").returncode == 0
+    (tmp_path / "migration.py").touch()
+    assert b"called migration too" in run("main.py", "import migration, gaisland").stderr

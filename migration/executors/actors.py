@@ -28,7 +28,10 @@ class RayPool(Pool):
     def __init__(self, islands: int, packed: parcel.Parcel, workers: int, gpu: bool) -> None:
         super().__init__(islands)
         self._wanted, self._resource = workers, "GPU" if gpu else "CPU"
-        self._parcel = ray.put(tuple(packed))
+        try:
+            self._parcel = ray.put(tuple(packed))
+        except ray.exceptions.RayError as error:
+            raise RunError(f"Ray has no room for the problem's data: {_gist(error)}") from None
         self._actor_class = ray.remote(_actor_class()).options(
             num_cpus=int(not gpu),
             num_gpus=int(gpu),
@@ -47,11 +50,13 @@ class RayPool(Pool):
 
     def submit(self, worker: int, method: str, arguments: tuple[Any, ...], reply: Reply) -> None:
         def deliver(future: "Future[bytes]") -> None:
-            if error := future.exception():
-                reply(WorkerLost(str(error).strip().splitlines()[0]))
-                return
-            answer, printed = pickle.loads(future.result())
-            sys.stdout.write(printed)
+            try:
+                answer, printed = pickle.loads(future.result())
+                print(printed, end="")
+            except ray.exceptions.RayError as error:
+                answer = WorkerLost(_gist(error))
+            except Exception as error:  # a callback's exception is dropped, and the run would hang
+                answer = RunError(f"cannot pass on a worker's answer: {error}")
             reply(answer)
 
         # Plain pickle is several times faster than Ray's for many small arrays.
@@ -80,7 +85,7 @@ class RayPool(Pool):
         self._actors += actors
         loads = [actor.load.remote(cache.folder().name, sys.path, self._parcel) for actor in actors]
         for load in loads:
-            with contextlib.suppress(ray.exceptions.RayActorError):  # `host` will find it lost
+            with contextlib.suppress(ray.exceptions.RayError):  # `host` will find it lost
                 if complaint := ray.get(load):
                     self.close()
                     raise RunError(complaint)
@@ -97,6 +102,10 @@ class RayPool(Pool):
             except ray.exceptions.RayError:
                 ray.kill(actor)
         return alive
+
+
+def _gist(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 def free(resource: str, wanted: int | None) -> int:

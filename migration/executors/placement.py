@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import logging
-import math
 import os
 import sys
 import threading
@@ -16,20 +15,15 @@ from islands.gpu.support import require_gpus
 from islands.island import Blueprint
 from islands.jit import cache
 from islands.settings import Count, Settings
-from migration.coordinator import Epoch
 from migration.executors.pool import Pool
 from migration.executors.threads import ThreadPool
-from migration.policy import Stop
 from migration.worker import worker_for
 
 if TYPE_CHECKING:
     from islands.jit.compiler import Compiler
+    from migration.executors.parcel import Parcel
 
 log = logging.getLogger("gaisland")
-
-RAY_PAYS_SECONDS = 3.0  # of work left
-SLOW_SECONDS = 0.005  # per evaluation; a faster fitness first gets PATIENCE_SECONDS to finish
-PATIENCE_SECONDS = 2.0
 
 
 class Hosting(Settings):
@@ -87,7 +81,7 @@ class Placement:
         self, blueprint: Blueprint, islands: int, compiled: bool, compiler: "Compiler | None"
     ) -> None:
         """Set `pool`. `compiled` says whether all of the problem's code releases the GIL."""
-        self._blueprint, self._islands, self.compiled = blueprint, islands, compiled
+        self.blueprint, self._islands, self.compiled = blueprint, islands, compiled
         workers = self._wanted_workers
         if islands < workers:
             log.warning(
@@ -97,9 +91,7 @@ class Placement:
         if self._wants_ray or (auto and _ray_is_running()):
             return self.move_to_ray()
         if auto:
-            from migration.executors import parcel
-
-            parcel.pack(blueprint)  # what cannot travel is named now, not when the run moves
+            _ = self._parcel  # what cannot travel is named now, not when the run moves
             self.provisional, workers = True, 1
         compiler = compiler or _new_compiler()
         hosts = [worker_for(blueprint, compiler) for _ in range(min(workers, islands))]
@@ -108,35 +100,24 @@ class Placement:
             self._stack.callback(host.close)
         self._stack.callback(self.pool.close)
 
-    def outgrown(self, stop: Stop, epoch: Epoch, seconds: float, per_evaluation: float) -> bool:
-        """Whether enough work seems to be left to pay for starting Ray."""
-        if not epoch.evaluations or (per_evaluation < SLOW_SECONDS and seconds < PATIENCE_SECONDS):
-            return False
-        per_generation = per_evaluation * self._islands * self._blueprint.population
-        budgets = [
-            (limit - used) * cost
-            for limit, used, cost in [
-                (stop.seconds, seconds, 1.0),
-                (stop.evaluations, epoch.evaluations, per_evaluation),
-                (stop.generations, epoch.generation - 1, per_generation),
-            ]
-            if limit is not None
-        ]
-        unbounded = max(seconds, (stop.stall or math.inf) * per_generation)
-        return min(budgets, default=unbounded) > RAY_PAYS_SECONDS
+    @functools.cached_property
+    def _parcel(self) -> "Parcel":
+        from migration.executors import parcel
+
+        return parcel.pack(self.blueprint)
 
     def move_to_ray(self) -> None:
-        from migration.executors import parcel, ray_start
+        from migration.executors import ray_start
 
-        packed, self.provisional = parcel.pack(self._blueprint), False
+        packed, self.provisional = self._parcel, False
         if self._address or _ray_is_running():
             workers = min(self._join(), self._islands, self._hosting.workers or self._islands)
         else:
             workers = min(self._wanted_workers, self._islands)
             if self._gpu:
-                _try_gpus(self._blueprint, self._islands, workers)
+                _try_gpus(self.blueprint, self._islands, workers)
             elif not cache.folder().exists():  # with a warm cache, it would only slow the boot
-                _compile_meanwhile(self._blueprint)
+                _compile_meanwhile(self.blueprint)
             self._stack.enter_context(ray_start.session(None, workers, workers * self._gpu))
         from migration.executors.actors import RayPool
 
