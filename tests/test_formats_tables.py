@@ -79,7 +79,7 @@ def test_bad_points(content, message):
 def test_rows_move_whole_and_the_rest_stays():
     content = 'Title\r\nname;x;y\r\n"two\nlines";1,0;2\r\n\r\nb\udce9; 3;4\r\nc;5;06'
     moved = parse_points(Text("list.csv", content, "\ufeff")).reordered([2, 1, 0])
-    assert moved.text.encoded() == (
+    assert moved.table.text.encoded() == (
         b'\xef\xbb\xbfTitle\r\nname;x;y\r\nc;5;06\r\n\r\nb\xe9; 3;4\r\n"two\nlines";1,0;2'
     )
 

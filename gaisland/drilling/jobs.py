@@ -58,14 +58,14 @@ def _of_board(board: excellon.Board) -> Job:
     )
 
 
-def _of_points(table: PointList) -> Job:
-    size = len(table.points)
+def _of_points(listed: PointList) -> Job:
+    size = len(listed.points)
     return Job(
-        table.text,
-        starts=table.points,
-        ends=table.points,
+        listed.table.text,
+        starts=listed.points,
+        ends=listed.points,
         runs=[size],
         drills=np.full(size, "points"),
         is_hole=np.ones(size, bool),
-        reordered=lambda order: _of_points(table.reordered(order)),
+        reordered=lambda order: _of_points(listed.reordered(order)),
     )

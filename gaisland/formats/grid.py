@@ -1,10 +1,8 @@
 """A rectangle of numbers in a CSV file: cell weights, or the given cells of a square."""
 
-from itertools import takewhile
-
 import numpy as np
 
-from gaisland.formats.table import Row, is_numeric, parse_table
+from gaisland.formats.table import Row, is_comment, is_numeric, parse_table
 from gaisland.formats.text import FilePath, read_text
 
 _BLANKS = {"", ".", "-", "_", "?"}
@@ -17,29 +15,30 @@ def read_grid(path: FilePath, blanks: bool = False) -> np.ndarray:
     is part of the grid. Without, such a cell is an error, and empty rows and columns are skipped.
     """
     table = parse_table(read_text(path))
-    rows = [row for row in table.rows if not row.is_comment() and (blanks or any(row.cells))]
-    above = takewhile(lambda row: not row.has_numbers(), rows)
-    headings = [count for count, row in enumerate(above, 1) if any(map(_is_name, row.cells))]
-    rows = rows[max(headings, default=0) :]
-    if not rows:
+    table = table.where(lambda row: not is_comment(row) and (blanks or any(row)))
+    above = table.rows[: table.titles()]
+    headings = [count for count, row in enumerate(above, 1) if any(map(_is_name, row))]
+    table = table[max(headings, default=0) :]
+    if not (rows := table.rows):
         raise table.text.error("has no rows of numbers")
 
-    widths = [len(row.cells) if blanks else _filled_width(row) for row in rows]
-    for row, width in zip(rows, widths, strict=True):
+    widths = [len(row) if blanks else _filled_width(row) for row in rows]
+    for index, width in enumerate(widths):
         if width != widths[0]:
-            cause = f"has {width} cells, but line {rows[0].line} has {widths[0]}"
-            raise table.text.error(cause, row.line)
+            cause = f"has {width} cells, but line {table.lines[0, 0]} has {widths[0]}"
+            raise table.error(cause, index)
     first = 0
-    while not blanks and not any(row.cells[first] for row in rows):
+    while not blanks and not any(row[first] for row in rows):
         first += 1
-    if widths[0] > first + 1 and all(_is_name(row.cells[first]) for row in rows):
+    if widths[0] > first + 1 and all(_is_name(row[first]) for row in rows):
         first += 1
 
-    cells = np.array([row.cells[first : widths[0]] for row in rows], dtype=object)
-    given = np.array([[not blanks or cell not in _BLANKS for cell in row] for row in cells])
-    lines = np.repeat([row.line for row in rows], given.sum(axis=1))
-    grid = np.full(cells.shape, np.nan)
-    grid[given] = table.numbers(cells[given].tolist(), lines.tolist())
+    cells = [cell for row in rows for cell in row[first : widths[0]]]
+    if not blanks:
+        return table.numbers(cells, widths[0] - first).reshape(len(rows), -1)
+    given = np.array([cell not in _BLANKS for cell in cells]).reshape(len(rows), -1)
+    grid = np.full(given.shape, np.nan)
+    grid[given] = table.numbers([cell for cell in cells if cell not in _BLANKS], given.sum(axis=1))
     return _without_margin(grid)
 
 
@@ -58,4 +57,4 @@ def _is_name(cell: str) -> bool:
 
 
 def _filled_width(row: Row) -> int:
-    return max(column for column, cell in enumerate(row.cells, 1) if cell)
+    return next(width for width in range(len(row), 0, -1) if row[width - 1])

@@ -2,17 +2,18 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, islice, repeat
+from typing import Any
 
 import numpy as np
 
 from gaisland.formats.text import LARGEST_NUMBER, Text, not_a_number, quote
+from islands.errors import InputError
 
 _SEPARATORS = ",;\t| "
-_SAMPLE_ROWS = 200
+_SAMPLE = 200  # rows, and cells of each
 
 # Anything meant as a number, so that a row with a bad one is reported and not taken for a title.
 _NUMERIC = re.compile(
@@ -22,117 +23,135 @@ _NUMERIC = re.compile(
 )
 _GROUP_MARKS = {".": ",'\u00a0\u202f", ",": ".'\u00a0\u202f"}
 _NUMBER = {
-    point: re.compile(
-        rf"[-+\u2212]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{marks}][0-9]{{3}})+)(?:[{point}][0-9]*)?"
-        rf"|[{point}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-    )
+    point: rf"[-+\u2212]?(?:(?:[0-9]++|[1-9][0-9]{{0,2}}(?:[{marks}][0-9]{{3}})+)"
+    rf"(?:[{point}][0-9]*)?|[{point}][0-9]+)(?:[eE][-+]?[0-9]+)?"
     for point, marks in _GROUP_MARKS.items()
 }
-_TO_PYTHON = {
-    point: str.maketrans(point + "\u2212", ".-", marks) for point, marks in _GROUP_MARKS.items()
+_ANY_NUMBER = re.compile("|".join(_NUMBER.values()))
+# Cells are read all at once, joined by NULs, which no text holds.
+_BAD_CELL = {point: re.compile(rf"\0(?!{number}\0)") for point, number in _NUMBER.items()}
+_TO_NUMPY = {
+    point: str.maketrans(point + "\u2212\0", ".- ", marks) for point, marks in _GROUP_MARKS.items()
 }
 
-
-class Row(NamedTuple):
-    cells: list[str]
-    line: int  # its first line, counting from 1
-    last_line: int  # a later one where a quoted cell holds a line break
-
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-    def has_numbers(self) -> bool:
-        return any(map(is_numeric, self.cells))
-
-    def is_comment(self) -> bool:
-        return self.cell(0).startswith("#") and not is_numeric(self.cell(0))
+Row = tuple[str, ...]
 
 
 def is_numeric(cell: str) -> bool:
     return _NUMERIC.fullmatch(cell) is not None
 
 
+def has_numbers(row: Row) -> bool:
+    return any(map(is_numeric, row))
+
+
+def is_comment(row: Row) -> bool:
+    return row[0][:1] == "#" and not is_numeric(row[0])
+
+
+def cell_of(row: Row, column: int) -> str:
+    return row[column] if column < len(row) else ""
+
+
 @dataclass(frozen=True)
 class Table:
     text: Text
     separator: str
-    rows: list[Row]  # without empty lines, but with rows of empty cells
+    rows: list[Row]
+    #: Each row's first and last line, from 1. They differ where a quoted cell holds a line break.
+    lines: np.ndarray
 
-    def numbers(self, cells: Sequence[str], lines: Sequence[int]) -> np.ndarray:
-        """The cells' values, under the one decimal mark that they all allow."""
-        commas = self.separator == ";" or any("," in cell for cell in cells)
-        readings = {point: _read(cells, point) for point in (".," if commas else ".")}
-        whole = [point for point, values in readings.items() if len(values) == len(cells)]
-        if not whole:
-            bad = max(map(len, readings.values()))
-            if any(_read([cells[bad]], point) for point in ".,"):
-                cause = f"{quote(cells[bad])} has another decimal mark than the numbers before it"
-                raise self.text.error(cause, lines[bad])
-            raise self.text.error(not_a_number(cells[bad]), lines[bad])
-        if len(whole) == 1 or readings["."] == readings[","]:
-            return np.array(readings[whole[0]])
-        # Every mark has three digits after it. Semicolons go with decimal commas, and a mark that
-        # is in every number is not there to group thousands.
-        doubtful = next(i for i, value in enumerate(readings["."]) if value != readings[","][i])
-        mark = "," if "," in cells[doubtful] else "."
-        if mark + self.separator == ",;" or (
-            mark != self.separator and all(mark in cell for cell in cells)
-        ):
-            return np.array(readings[mark])
-        raise self.text.error(
-            f"the {mark!r} in {quote(cells[doubtful])} may mark decimals or thousands; save the"
-            " numbers without thousands marks, or with a fourth decimal",
-            lines[doubtful],
+    def __getitem__(self, part: slice) -> "Table":
+        return replace(self, rows=self.rows[part], lines=self.lines[part])
+
+    def where(self, keep: Callable[[Row], bool]) -> "Table":
+        kept = list(map(keep, self.rows))
+        return replace(
+            self, rows=list(compress(self.rows, kept)), lines=self.lines[np.array(kept, bool)]
         )
+
+    def titles(self) -> int:
+        """How many rows lie above the first that has a number."""
+        return next((i for i, row in enumerate(self.rows) if has_numbers(row)), len(self.rows))
+
+    def error(self, cause: str, row: int) -> InputError:
+        return self.text.error(cause, int(self.lines[row, 0]))
+
+    def numbers(self, cells: Sequence[str], per_row: int | np.ndarray) -> np.ndarray:
+        """The values of some cells of each row, under the one decimal mark that all allow."""
+        joined = "\0".join(["", *cells, ""])
+        commas = self.separator == ";" or "," in joined
+        readings = {point: _read(joined, point) for point in (".," if commas else ".")}
+        whole = [point for point, values in readings.items() if len(values) == len(cells)]
+        if len(whole) == 1 or (whole and np.array_equal(readings["."], readings[","])):
+            return readings[whole[0]]
+        if whole:
+            # Every mark has three digits after it. Semicolons go with decimal commas, and a mark
+            # that is in every number is not there to group thousands.
+            bad = int(np.argmax(readings["."] != readings[","]))
+            mark = "," if "," in cells[bad] else "."
+            if mark + self.separator == ",;" or (
+                mark != self.separator and all(mark in cell for cell in cells)
+            ):
+                return readings[mark]
+            cause = (
+                f"the {mark!r} in {quote(cells[bad])} may mark decimals or thousands; save the"
+                " numbers without thousands marks, or with a fourth decimal"
+            )
+        else:
+            bad = max(map(len, readings.values()))
+            cause = not_a_number(cells[bad])
+            if any(len(_read(f"\0{cells[bad]}\0", point)) for point in ".,"):
+                cause = f"{quote(cells[bad])} has another decimal mark than the numbers before it"
+        raise self.error(cause, np.arange(len(self.rows)).repeat(per_row)[bad])
 
 
 def parse_table(text: Text) -> Table:
+    """The rows without empty lines, but with rows of empty cells."""
     lines = text.lines()
     separator = max(_SEPARATORS, key=lambda separator: _fit(lines, separator))
-    rows: list[Row] = []
+    reader, rows, ends = _reader(lines, separator, strict=True), [], [0]
     try:
-        rows.extend(_rows(lines, separator, strict=True))
+        for cells in reader:
+            rows.append(tuple(map(str.strip, cells)))
+            ends.append(reader.line_num)
     except csv.Error as error:
-        line = rows[-1].last_line + 1 if rows else 1
-        raise text.error(f"is truncated or has a stray quote ({error})", line) from None
-    return Table(text, separator, rows)
+        raise text.error(f"is truncated or has a stray quote ({error})", ends[-1] + 1) from None
+    edges = np.array(ends)
+    table = Table(text, separator, rows, np.column_stack([edges[:-1] + 1, edges[1:]]))
+    return table.where(_is_row)
 
 
-def _rows(lines: list[str], separator: str, *, strict: bool) -> Iterator[Row]:
+def _reader(lines: list[str], separator: str, *, strict: bool) -> Any:
     # Spaces at the end of a line would make a cell, or spoil a closing quote.
-    trimmed = (line.rstrip(" \r\n") + "\n" for line in lines)
-    reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=strict)
-    line = 1
-    for cells in reader:
-        if len(cells) > 1 or (cells and cells[0].strip()):
-            yield Row([cell.strip() for cell in cells], line, reader.line_num)
-        line = reader.line_num + 1
+    trimmed = (line + "\n" for line in map(str.rstrip, lines, repeat(" \r\n")))
+    return csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _is_row(row: Row) -> bool:
+    return len(row) > 1 or any(row)
 
 
 def _fit(lines: list[str], separator: str) -> tuple[int, int]:
     """How well a separator splits the first rows: digits in rows of several numbers, then cells."""
+    reader = _reader(lines, separator, strict=False)
+    rows = filter(_is_row, (tuple(map(str.strip, cells[:_SAMPLE])) for cells in reader))
+    digits = cells = 0
     try:
-        rows = list(islice(_rows(lines, separator, strict=False), _SAMPLE_ROWS))
+        for row in islice(rows, _SAMPLE):
+            numbers = [cell for cell in row if cell[-1:] != "," and _ANY_NUMBER.fullmatch(cell)]
+            if len(numbers) > 1:
+                digits += sum(map(str.isdigit, "".join(numbers)))
+            if len(row) > 1 and (numbers or not any(map(str.isalpha, "".join(row)))):
+                cells += len(row)
     except csv.Error:
         return 0, 0
-    digits = cells = 0
-    for row in rows:
-        sample = row.cells[:_SAMPLE_ROWS]
-        numbers = [c for c in sample if c[-1:] != "," and (_read([c], ".") or _read([c], ","))]
-        if len(numbers) > 1:
-            digits += sum(map(str.isdigit, "".join(numbers)))
-        if len(sample) > 1 and (numbers or not any(map(str.isalpha, "".join(sample)))):
-            cells += len(sample)
     return digits, cells
 
 
-def _read(cells: Sequence[str], point: str) -> list[float]:
+def _read(joined: str, point: str) -> np.ndarray:
     """The values of the cells up to the first that is not a number with this decimal mark."""
-    values = []
-    for cell in cells:
-        if not _NUMBER[point].fullmatch(cell):
-            break
-        if abs(value := float(cell.translate(_TO_PYTHON[point]))) > LARGEST_NUMBER:
-            break
-        values.append(value)
-    return values
+    bad = _BAD_CELL[point].search(joined)
+    assert bad  # the last NUL, if no other
+    values = np.fromstring(joined[1 : bad.start()].translate(_TO_NUMPY[point]), sep=" ")
+    return values[: np.argmax(np.append(np.abs(values) > LARGEST_NUMBER, True))]

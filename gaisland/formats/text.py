@@ -1,5 +1,6 @@
 """What every reader needs: a file's text, and errors that name the file and the line."""
 
+import io
 import re
 from dataclasses import dataclass
 from os import PathLike
@@ -16,7 +17,7 @@ MAX_LINES = 1_100_000
 LARGEST_NUMBER = 1e15  # whole numbers up to here are exact in a float
 BOM = "\ufeff"
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_GAP = re.compile(r"\s+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Text:
         """The lines, each with its own ending."""
         if self.line_at(len(self.content)) > MAX_LINES:
             raise self.error(f"has too many lines; the limit is {MAX_LINES:,}")
-        return _LINE.findall(self.content)
+        return io.StringIO(self.content, newline="").readlines()
 
     def encoded(self) -> bytes:
         return (self.bom + self.content).encode("utf-8", "surrogateescape")
@@ -56,9 +57,6 @@ class Text:
             else:
                 start, part = start + gap.end(), part[gap.end() :]
         raise self.error(not_a_number(part), self.line_at(start))
-
-
-_GAP = re.compile(r"\s+", re.ASCII)
 
 
 def _stream(part: str) -> np.ndarray | None:

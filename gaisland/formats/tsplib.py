@@ -23,7 +23,7 @@ _TRIANGLES = {
 }
 _ASYMMETRIC = "tours need symmetric distances; solve this one with a gaisland.Permutation genome"
 _KEYWORD = re.compile(
-    r"(?:\A|(?<=[\r\n]))[ \t]*(?:(?P<section>[A-Z_]+_SECTION|EOF)\b[ \t]*:?"
+    r"[\r\n][ \t]*+(?:(?P<section>[A-Z_]+_SECTION|EOF)\b[ \t]*:?"
     r"|(?P<key>[A-Z_]+)[ \t]*:(?P<value>[^\r\n]*))",
     re.IGNORECASE | re.ASCII,
 )
@@ -89,7 +89,8 @@ class _File:
         self.sections: dict[str, tuple[int, int]] = {}
         self.offsets: dict[str, int] = {}
         previous = ""
-        for match in _KEYWORD.finditer(text.content):
+        # With a line end put first, a match starts at the offset of its line in the text.
+        for match in _KEYWORD.finditer("\n" + text.content):
             if previous in self.sections:
                 self.sections[previous] = (self.sections[previous][0], match.start())
             name = previous = (match["section"] or match["key"]).upper()
@@ -99,7 +100,7 @@ class _File:
                 raise text.error(f"{name} is given twice", text.line_at(match.start()))
             self.offsets[name] = match.start()
             if match["section"]:
-                self.sections[name] = (match.end(), len(text.content))
+                self.sections[name] = (match.end() - 1, len(text.content))
             else:
                 self.keys[name] = match["value"]
 
