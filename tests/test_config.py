@@ -2,15 +2,19 @@ import contextlib
 
 import pytest
 from conftest import ROOT
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from shared_cases import assert_same_run
 
 import gaisland
 from gaisland import request
+from gaisland.config.reading import parse_assignment, parse_config
 
 QUEENS = "problem: {type: queens, size: 8}\n"
 BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 30}]\n" for i in range(1, 7))
+MERGES = "a0: &a0 {a: 1}\n" + "".join(
+    f"a{i}: &a{i} {{<<: [{f'*a{i - 1}, ' * 9}]}}\n" for i in range(1, 12)
+)
 
 
 @pytest.mark.parametrize(
@@ -58,11 +62,19 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 30}]\n" for
         ("", "should hold keys and values"),
         pytest.param("a: " + "[" * 50_000, "not valid YAML", id="deep"),
         pytest.param(BOMB, "too many values", id="aliases"),
+        pytest.param(MERGES, "too many values", id="merges"),
+        pytest.param(QUEENS + "seed: 0x" + "f" * 5000, "seed: is too large", id="digits"),
+        (QUEENS + "seed: !!bool maybe", "not valid YAML"),
+        ("%YAML 1.5\n---\n" + QUEENS, "not valid YAML"),
+        (QUEENS + "seed:\u00a01\nislands: 2", "a colon and a plain space"),
+        (r'problem: {type: tsp, file: "C:\Users\stops.csv"}', "with / or in single quotes"),
+        (r'problem: {type: tsp, file: "data\new.csv"}', "with / or in single quotes"),
+        (QUEENS + r'"\e[2J": 1', "?[2j: unknown key"),
         pytest.param("#" * 300_000, "too large", id="huge"),
     ],
 )
 def test_a_mistake_gets_one_line_with_file_key_and_fix(tmp_path, text, complaint):
-    (file := tmp_path / "mine.yaml").write_text(text)
+    (file := tmp_path / "mine.yaml").write_text(text, "utf-8")
     with pytest.raises(gaisland.InputError) as caught:
         gaisland.solve(file)
     assert str(caught.value).startswith(f"{file}: ")
@@ -108,6 +120,27 @@ VALUES = st.recursive(
 def test_any_config_is_accepted_or_refused_cleanly(keys):
     with contextlib.suppress(gaisland.InputError):
         assert request.to_start(gaisland.queens(8), None, keys).problem.name == "queens"
+
+
+PIECES = [
+    *"[]{}:,-?&*#|>'\"\\%=.0aé\t\n ",
+    ": ",
+    "!!int ",
+    "!!bool ",
+    "!!omap ",
+    "<<: ",
+    "&a ",
+    "*a",
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join))
+def test_any_yaml_is_read_or_refused_cleanly(text):
+    with contextlib.suppress(gaisland.InputError):
+        assert "seed" in str(parse_config(f"seed: {text}".encode()))
+    with contextlib.suppress(gaisland.InputError):
+        assert list(parse_assignment(f"stop.seconds={text}")) == ["stop"]
 
 
 def test_the_recorded_config_repeats_the_run(tmp_path):

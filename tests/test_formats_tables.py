@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from gaisland.formats.grid import read_grid
 from gaisland.formats.points import parse_points
@@ -69,11 +71,29 @@ def test_three_decimals_are_not_taken_for_thousands(content):
         ("Mid X,Mid Y,Pad X,Pad Y\n1,2,3,4\n", "line 1: several columns"),
         ("city,lat,lon\nOslo,59.9,10.7\n", "line 1: latitude"),
         ("x,y\n", "has 0 points"),
+        ('x,y\n1,2\n\n"3,4\n', "line 4: is truncated"),
+        ("x,y\n1,2\n3,1e16\n5,6\n", "line 3: '1e16' is not a number"),
+        ('x,y\n1,2\n"3\n4",5\n', "line 3: .* is not a number"),
+        pytest.param("x,y\n" + "1," * 20_000, "line 2: has over 16,384 cells", id="wide"),
     ],
 )
 def test_bad_points(content, message):
     with pytest.raises(InputError, match=f"list.csv.*{message}"):
         points(content)
+
+
+@given(
+    st.lists(st.tuples(*[st.integers(-(10**9), 10**9)] * 2), min_size=1, max_size=5),
+    st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", ","), (" ", "."), ("|", ".")]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.booleans(),
+)
+def test_any_points_are_read_as_written(cents, marks, ending, grouped):
+    (separator, point), expected = marks, [[x / 100, y / 100] for x, y in cents]
+    local = str.maketrans(".,", ",." if point == "," else ".,")
+    form = '"{:,.2f}"' if grouped else "{:.2f}"
+    rows = [["x", "y"], *([form.format(v).translate(local) for v in row] for row in expected)]
+    assert points(ending.join(map(separator.join, rows))) == expected
 
 
 def test_rows_move_whole_and_the_rest_stays():
@@ -117,6 +137,7 @@ def test_a_blank_margin_is_not_part_of_a_square(grid, content):
         ("1,2,3\n4,,6\n", False, "line 2: a number is missing"),
         ("1,2\n3\n", True, "line 2: has 1 cells, but line 1 has 2"),
         ("1,2\nNaN,4\n", True, "line 2: 'NaN'"),
+        ("1,,\n,,\n,x2,3\n", True, "line 3: 'x2'"),
         ("a,b\n", False, "no rows of numbers"),
     ],
 )

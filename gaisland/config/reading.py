@@ -1,12 +1,14 @@
 """Configs as YAML 1.2 files, as `--set` arguments and as keywords."""
 
 import io
+import re
+import reprlib
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML, MappingNode, Node, SequenceNode
 from ruamel.yaml.constructor import DuplicateKeyError
 
 from islands.errors import InputError
@@ -15,6 +17,15 @@ MAX_BYTES = 200_000
 MAX_VALUES = 100_000  # aliases can make a small file stand for far more
 MAX_DEPTH = 8
 _NAMES = {"type", "executor", "topology", "crossover", "mutation", "survival"}
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_BACKSLASHES = "; write a path with / or in single quotes"
+#: Words in the parser's complaint, and the likely fix.
+_HINTS = {
+    "\\t": "; indent with spaces",
+    "character #x": "; save it as UTF-8",
+    "escape": _BACKSLASHES,
+    "expected ':'": "; a key needs a colon and a plain space after it",
+}
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -25,6 +36,10 @@ def read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"cannot be read: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise InputError(f"is over {MAX_BYTES:,} bytes, too large for a config")
+    return parse_config(content)
+
+
+def parse_config(content: bytes) -> dict[str, Any]:
     config = _parse(content)
     if not isinstance(config, dict):
         raise InputError("should hold keys and values, such as problem: {type: queens, size: 8}")
@@ -52,6 +67,15 @@ def to_yaml(config: dict[str, Any]) -> bytes:
     return stream.getvalue()
 
 
+def flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return a config with the dotted keys that `--set` takes."""
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        nested = isinstance(value, Mapping)
+        flat |= flattened(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat
+
+
 def tidy(config: Mapping[str, Any]) -> dict[str, Any]:
     """Return a copy with keys and names in lower case. Refuse what no config could need."""
     return _tidy(config, "", iter(range(MAX_VALUES)))
@@ -62,12 +86,16 @@ def _tidy(value: Any, path: str, allowance: Iterator[int], depth: int = 0) -> An
         raise InputError(f"{path}: is nested too deeply or holds too many values")
     if isinstance(value, list):
         return [_tidy(item, path, allowance, depth + 1) for item in value]
+    if isinstance(value, int) and value.bit_length() > 10_000:
+        raise InputError(f"{path}: is too large a number")
+    if isinstance(value, str) and _UNPRINTABLE.search(value.rstrip("\n")):
+        raise InputError(f"{path}: {reprlib.repr(value)} holds a control character{_BACKSLASHES}")
     if not isinstance(value, Mapping):
         named = isinstance(value, str) and path.rpartition(".")[2] in _NAMES
         return value.lower().replace("-", "_").replace(" ", "_") if named else value
     tidied = {}
     for key, item in value.items():
-        name = str(key).lower().replace("-", "_")
+        name = _UNPRINTABLE.sub("?", str(key)).lower().replace("-", "_")
         inner = f"{path}.{name}".lstrip(".")
         if name in tidied:
             raise InputError(f"{inner}: is given twice; keep one")
@@ -82,16 +110,31 @@ def _parse(content: bytes | str) -> Any:
     yaml.max_depth = 4 * MAX_DEPTH
     try:
         with warnings.catch_warnings(action="ignore"):
-            return yaml.load(content)
+            document = yaml.compose(content)
+            if document is None:
+                return None
+            _check_expanded_size(document)
+            return yaml.constructor.construct_document(document)
     except DuplicateKeyError as error:
         key = str(error.problem).split('"')[1]
         raise InputError(
             f"line {error.problem_mark.line + 1}: {key}: is given twice; keep one"
         ) from None
-    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+    except Exception as error:  # besides its own errors, the parser lets Python's through
         mark = getattr(error, "problem_mark", None)
         cause = " ".join(str(getattr(error, "problem", None) or error).split())[:200]
-        hint = "; indent with spaces" if "\\t" in cause else ""
-        hint = "; save it as UTF-8" if "character #x" in cause else hint
+        hint = next((fix for words, fix in _HINTS.items() if words in cause), "")
         where = f"line {mark.line + 1}: " if mark else ""
         raise InputError(f"{where}not valid YAML: {cause}{hint}") from None
+
+
+def _check_expanded_size(document: Node) -> None:
+    """Count before building, since merging aliases (`<<`) copies them."""
+    nodes = [document]
+    for node in nodes:
+        if isinstance(node, MappingNode):
+            nodes += [part for pair in node.value for part in pair]
+        elif isinstance(node, SequenceNode):
+            nodes += node.value
+        if len(nodes) > 2 * MAX_VALUES:
+            raise ValueError("its aliases stand for too many values")

@@ -1,6 +1,7 @@
 """Point lists in CSV files. The rows can be written back unchanged, in another order."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -116,11 +117,10 @@ def _mentions(words: list[str], *spellings: str) -> bool:
 def _unnamed_columns(table: Table) -> list[int]:
     """The only two columns of numbers, not counting a first one that numbers the rows."""
     rows, sample = table.rows, table.rows[:_HEADER_WITHIN]
-    columns = [
-        column
-        for column in range(len(rows[0]))
-        if 2 * sum(is_numeric(cell_of(row, column)) for row in sample) >= len(sample)
-    ]
+    counts = Counter(
+        column for row in sample for column, cell in enumerate(row) if is_numeric(cell)
+    )
+    columns = [column for column in range(len(rows[0])) if 2 * counts[column] >= len(sample)]
     if len(columns) == 3:
         labels = {cell_of(row, columns[0]) for row in rows}
         if any(labels == set(map(str, range(first, first + len(rows)))) for first in (0, 1)):

@@ -12,6 +12,7 @@ import numpy as np
 from gaisland.formats.text import LARGEST_NUMBER, Text, not_a_number, quote
 from islands.errors import InputError
 
+MAX_COLUMNS = 16_384  # as in a spreadsheet
 _SEPARATORS = ",;\t| "
 _SAMPLE = 200  # rows, and cells of each
 
@@ -113,6 +114,8 @@ def parse_table(text: Text) -> Table:
     reader, rows, ends = _reader(lines, separator, strict=True), [], [0]
     try:
         for cells in reader:
+            if len(cells) > MAX_COLUMNS:
+                raise text.error(f"has over {MAX_COLUMNS:,} cells, the limit", ends[-1] + 1)
             rows.append(tuple(map(str.strip, cells)))
             ends.append(reader.line_num)
     except csv.Error as error:
