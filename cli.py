@@ -171,8 +171,10 @@ def drill(file: Path, out: Path, start: str, as_json: bool, **given: Any) -> Non
     Nothing changes but the order, and the total travel never grows.
     """
     from gaisland.drilling import drill
+    from gaisland.drilling.report import showing_progress
 
-    result = drill(file, out, start=start.split(","), **given)
+    with showing_progress() as show:
+        result = drill(file, out, start=start.split(","), progress=show, **given)
     click.echo(result.to_json() if as_json else str(result))
     sys.exit(INTERRUPTED if result.interrupted else 0)
 

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import gaisland
 from gaisland import InputError
 from gaisland.drilling import route, searches
+from gaisland.drilling.report import showing_progress
 from gaisland.formats.tsplib import read_tour
 
 BOARD = ROOT / "configs" / "board.drl"
@@ -162,11 +163,12 @@ def test_ray_starts_once_and_writes_the_same_file(tmp_path, monkeypatch):
     starts, used, init = [], [], ray.init
     monkeypatch.setattr(ray, "init", lambda *a, **k: starts.append(init(*a, **k)))
 
-    def solve(*arguments, **keys):
-        used.append((result := gaisland.solve(*arguments, **keys)).executor)
-        return result
+    def evolve(*arguments, **keys):
+        *_, last = gaisland.evolve(*arguments, **keys)
+        used.append(last.result.executor)
+        yield last
 
-    monkeypatch.setattr(searches, "solve", solve)
+    monkeypatch.setattr(searches, "evolve", evolve)
     monkeypatch.setattr(searches, "SKETCHED", 10)
     file = scattered(tmp_path / "in.drl", [20, 9, 25])
     for executor in "threads", "ray":
@@ -187,6 +189,25 @@ def test_the_command(command, tmp_path):
     assert "Total 2 18.50 16.00 13.5% Manhattan travel in inch" in " ".join(printed.split())
     assert "assume --digits 2.4" in printed
     assert json.loads(command(*line, "--overwrite", "--json").stdout)["drills"][0]["after"] == 16
+
+
+def test_progress_names_each_search_and_ends_at_the_travel(tmp_path):
+    lines, file = [], scattered(tmp_path / "in.drl", [9, 30])
+    result = gaisland.drill(file, seed=1, islands=1, workers=1, progress=lines.append)
+    assert "Ordering holes 1 to 9 of 39" in lines
+    stage, _, length = lines[-1].partition(": travel ")
+    assert stage == "Ordering holes 10 to 39 of 39"
+    assert float(length) == pytest.approx(result.drills[1].after, rel=0.1)
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_only_a_terminal_shows_progress(monkeypatch, capsys, terminal):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("sys.stderr.isatty", lambda: terminal)
+    with showing_progress() as show:
+        show("Ordering holes")
+    out, err = capsys.readouterr()
+    assert (out, "Ordering holes" in err) == ("", terminal)
 
 
 def test_the_sample_config_leaves_its_tour(tmp_path):

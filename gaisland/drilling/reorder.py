@@ -3,7 +3,8 @@
 import contextlib
 import os
 import secrets
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from gaisland.drilling.searches import Searches
 from gaisland.folder import writing_to
 from gaisland.formats.text import LARGEST_NUMBER, FilePath
 from islands.errors import InputError
+from migration.store import files
 
 
 def drill(
@@ -35,6 +37,7 @@ def drill(
     workers: int | None = None,
     executor: str | None = None,
     address: str | None = None,
+    progress: Callable[[str], None] = lambda line: None,
 ) -> Drilled:
     """Reorder the holes of an Excellon file, or the rows of a CSV point list, for less travel.
 
@@ -50,6 +53,7 @@ def drill(
         digits: whole and decimal digits of numbers without a point, such as "2.4".
         overwrite: whether `out` may replace an existing file. It never replaces `file`.
         seed, islands, workers, executor, address: as in a config.
+        progress: called now and then with a line that says how far the search has come.
     """
     metric, origin = str(metric).lower(), _point(start)
     if metric not in route.NORMS:
@@ -63,7 +67,7 @@ def drill(
         _check_output(Path(file), Path(out), overwrite)
 
     with contextlib.ExitStack() as stack:
-        searches = Searches(job.runs, metric, checked.stop.seconds, config, stack)
+        searches = Searches(job.runs, metric, checked.stop.seconds, config, progress, stack)
         order = route.shortest_order(
             job.starts, job.ends, job.runs, origin, metric, searches.sketch, searches.search
         )
@@ -106,23 +110,12 @@ def _check_output(file: Path, out: Path, overwrite: bool) -> None:
             raise InputError(f"{out} is not a regular file; name the file to write")
         if os.path.lexists(out) and not overwrite:
             raise InputError(f"{out} already exists; choose another name, or give --overwrite")
-        with _draft(out):
-            pass
-
-
-@contextlib.contextmanager
-def _draft(out: Path) -> Iterator[Path]:
-    draft = out.with_name(f".gaisland-{secrets.token_hex(8)}.part")
-    draft.touch(exist_ok=False)
-    try:
-        yield draft
-    finally:
-        draft.unlink(missing_ok=True)
+        tempfile.TemporaryFile(dir=out.parent).close()
 
 
 def _write(out: Path, content: bytes, overwrite: bool) -> None:
     """A machine must never be given half a file, so it gets its name only when whole."""
-    with writing_to(out), _draft(out) as draft:
-        draft.write_bytes(content)
+    with writing_to(out), files.atomic(out) as file:
+        file.write(content)
+        file.flush()  # a full disk shows here, before the name is taken
         out.touch(exist_ok=overwrite)  # one may have appeared during the search
-        draft.replace(out)

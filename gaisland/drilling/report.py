@@ -1,6 +1,9 @@
 """How far the machine travels with its drill raised, before and after."""
 
+import contextlib
 import json
+import sys
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -65,6 +68,21 @@ class Drilled:
             lines.append("Interrupted: this is the best order found so far.")
         lines.append(f"Seed {self.seed}." + (f" Saved in {self.out}" if self.out else ""))
         return "\n".join(lines)
+
+
+@contextlib.contextmanager
+def showing_progress() -> Iterator[Callable[[str], None]]:
+    """Yield what to call with each line of progress. Only a terminal shows it, beside a clock."""
+    if not sys.stderr.isatty():
+        yield lambda line: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TimeElapsedColumn(), "{task.description}"
+    with Progress(*columns, console=Console(stderr=True), transient=True) as display:
+        task = display.add_task("Reading", total=None)
+        yield lambda line: display.update(task, description=line)
 
 
 def hops(job: Job, start: Point, metric: str) -> np.ndarray:

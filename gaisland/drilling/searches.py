@@ -1,12 +1,13 @@
 """The tour searches of one file: how they share its time, and one Ray."""
 
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from gaisland.drilling.route import ENUMERATED, SKETCHED, Point
-from gaisland.solving import solve
+from gaisland.solving import evolve
 from islands.problems.tsp import tsp
 from migration.executors.placement import Hosting, Placement
 
@@ -28,20 +29,24 @@ class Searches:
         metric: str,
         seconds: float | None,
         config: dict[str, Any],
+        show: Callable[[str], None],
         stack: contextlib.ExitStack,
     ) -> None:
         self._metric, self._seconds, self._config = metric, seconds, config
         self._points = self._points_left = sum(size for size in sizes if size > ENUMERATED)
         hosting = {key: value for key, value in config.items() if key in Hosting.model_fields}
         self._placement = Placement(Hosting(**hosting), False, stack)
+        self._show = show
         self.interrupted = False
 
     def sketch(self, points: np.ndarray, start: Point | None, end: Point | None) -> np.ndarray:
-        return self._solve(points, start, end, _SKETCH | _IN_PROCESS)
+        return self._solve(points, start, end, _SKETCH | _IN_PROCESS, "Joining the drills' paths")
 
     def search(self, points: np.ndarray, start: Point | None, end: Point | None) -> np.ndarray:
         small = len(points) <= SKETCHED
         keys: dict[str, Any] = {"stop": self._budget(len(points))}
+        done = self._points - self._points_left
+        stage = f"Ordering holes {done + 1:,} to {done + len(points):,} of {self._points:,}"
         self._points_left -= len(points)
         if small or self._seconds is None:
             keys["search"] = {"patience": 1}
@@ -49,7 +54,7 @@ class Searches:
             keys |= _IN_PROCESS
         elif not self.interrupted:
             self._placement.keep_ray()
-        return self._solve(points, start, end, keys)
+        return self._solve(points, start, end, keys, stage)
 
     def _budget(self, size: int) -> dict[str, float]:
         if self._seconds is not None:  # what a search leaves goes to the larger ones after it
@@ -58,12 +63,22 @@ class Searches:
         return {"evaluations": max(share, _LEAST_EVALUATIONS)}
 
     def _solve(
-        self, points: np.ndarray, start: Point | None, end: Point | None, keys: dict[str, Any]
+        self,
+        points: np.ndarray,
+        start: Point | None,
+        end: Point | None,
+        keys: dict[str, Any],
+        stage: str,
     ) -> np.ndarray:
         if self.interrupted:
             return np.arange(len(points))
         problem = tsp(points, metric=self._metric, closed=False, start=start, end=end)
-        result = solve(problem, **self._config | keys)
+        self._show(stage)
+        for progress in evolve(problem, **self._config | keys):
+            if progress.feasible:  # not before the first path
+                self._show(f"{stage}: travel {progress.best:,.2f}")
+        result = progress.result
+        assert result is not None
         self.interrupted = result.stopped_by == "interrupted"
         if self._seconds is not None:
             self._seconds -= result.search_seconds
