@@ -14,13 +14,14 @@ from gaisland.config.initial import starting_genomes
 from gaisland.config.messages import prefixed
 from gaisland.config.reading import to_yaml
 from gaisland.formats.tsplib import tour_text
-from gaisland.request import Request
+from gaisland.request import CHANGEABLE, Request
 from gaisland.results import Progress, Result
 from islands import trial
 from islands.errors import FitnessError, RunError
 from islands.gpu.support import require_compiled
 from islands.jit import cache
 from islands.population import Individuals
+from islands.tours.travel import Travel
 from migration.archipelago import Archipelago
 from migration.coordinator import Ledger
 from migration.executors.placement import Placement
@@ -106,6 +107,7 @@ class Session:
         with folder.writing_to(request.out):
             stack.enter_context(locked(request.out))
             start = checkpoints.read(request.out)
+        folder.check_belongs(start, request.out, CHANGEABLE)
         if request.new_stop:
             start.ledger["rations"][:] = 0  # they were shares of the old budget
         return start
@@ -172,9 +174,9 @@ class Session:
             _solutions=list(solutions.genomes),
         )
         if run.writer:
-            run.writer.put(files.RESULT, result.to_json().encode())
-            if self.problem.name == "tsp" and result.solution is not None:
+            if isinstance(self.problem.data, Travel) and result.solution is not None:
                 run.writer.put(files.TOUR, tour_text(result.solution).encode())
+            run.writer.put(files.RESULT, result.to_json().encode())  # last: it means finished
         if failure:
             failure.result = result
             raise failure

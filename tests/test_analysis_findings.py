@@ -145,7 +145,7 @@ def test_show_of_a_killed_run_gives_its_best_so_far(tmp_path):
     run = frozen_copy(tmp_path / "run")
     (run / "result.json").unlink()
     content = json.loads(show(run, "--json"))
-    assert "Still running, or killed: best 0 so far" in show(run)
+    assert "Killed: best 0 so far" in show(run)
     assert (content["finished"], content["stopped_by"], content["evaluations"]) == (
         False,
         None,

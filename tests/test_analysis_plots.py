@@ -135,6 +135,13 @@ def test_a_tour_closes_and_a_path_does_not(tmp_path, display, route):
     assert drawn(run, "tour").lines[0].get_xdata().tolist() == route
 
 
+def test_a_geographic_tour_has_north_at_the_top(tmp_path):
+    run = holding(tmp_path, "tsp", [0, 1], points=[[60, 5], [40, 9]], geographic=True)
+    route, dots = drawn(run, "tour").lines
+    assert route.get_xydata().tolist() == [[5, 60], [9, 40], [5, 60]]
+    assert dots.get_xydata().tolist() == [[5, 60], [9, 40]]
+
+
 def test_a_large_run_is_drawn_with_few_points(tmp_path):
     best = np.random.default_rng(0).random((10_000, 70))
     ring = {"epoch": 1, "source": np.arange(70), "target": np.arange(1, 71) % 70}
@@ -165,7 +172,7 @@ def test_a_run_with_little_in_it_is_drawn(tmp_path, best):
     for ax, kind in zip(figure.subplots(4), SEARCH, strict=True):
         assert gaisland.plot(run, kind, ax).get_title("left")
     figure.savefig(tmp_path / "all.png")
-    assert "running" in gaisland.report(run, tmp_path / "a.html").read_text("utf-8")
+    assert "Killed" in gaisland.report(run, tmp_path / "a.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

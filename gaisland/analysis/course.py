@@ -39,9 +39,9 @@ class Course:
     @functools.cached_property
     def records(self) -> pd.DataFrame:
         """The rows of the history that were better than all before them."""
-        leaders = np.lexsort((self.cost, self.violation))[:, 0]
+        leaders = self.run.ranking(self.violation, self.best)[:, 0]
         rows = self.history.iloc[np.arange(len(leaders)) * self.run.islands + leaders]
-        ranks = np.lexsort((self.run.sign * rows.best, rows.violation)).argsort()
+        ranks = self.run.ranking(rows.violation, rows.best).argsort()
         return rows[(ranks == np.minimum.accumulate(ranks)) & rows.best.notna()]
 
     @functools.cached_property

@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gaisland.analysis import description
+from gaisland import folder
 from gaisland.analysis.tables import Table
 from gaisland.config.messages import one_of
+from gaisland.config.reading import flattened
 from islands.errors import InputError
+from islands.population import best_first
 from migration.store import files
 from migration.store.tables import Columns
+from migration.store.writer import is_locked
 
 Numbers = int | Iterable[int] | None
 
@@ -31,9 +34,9 @@ class Run:
 
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, Path(os.path.abspath(path)).name
-        self.manifest = description.manifest_of(path)
-        self.config = description.config_of(path)
-        self.settings = description.flattened(self.config)
+        self.manifest = folder.read_manifest(path)
+        self.config = folder.read_config(path)
+        self.settings = flattened(self.config)
         self.problem: str = self.manifest["problem"]
         self.maximize: bool = self.manifest["maximize"]
         self.islands: int = self.config["islands"]
@@ -46,12 +49,17 @@ class Run:
     @property
     def result(self) -> dict[str, Any] | None:
         """What result.json holds; None while the run goes on, or if it was killed."""
-        return description.result_of(self.path)
+        return folder.read_result(self.path)
+
+    @property
+    def running(self) -> bool | None:
+        """Whether a process is writing the run; None where its lock cannot be tried."""
+        return is_locked(self.path)
 
     @property
     def display(self) -> dict[str, np.ndarray]:
         """The problem's arrays for plots, such as coordinates."""
-        return description.display_of(self.path)
+        return folder.read_display(self.path)
 
     @property
     def history(self) -> pd.DataFrame:
@@ -120,14 +128,22 @@ class Run:
             scores = np.array([result["best"], result["violation"]], float).tolist()
             solution = solution if isinstance(solution, dict) else np.array(solution)
             return Best(solution, scores[0], scores[1], None)
-        row = self._individuals(
-            None, -1 if epoch is None else epoch, lambda batch: self._ranking(batch)[:1]
-        )
+        row = self.fittest(1, -1 if epoch is None else epoch)
         if not len(row["epoch"]):
             raise InputError(f"{self.path} has no population snapshot yet")
         genes = self.decode(row["genome"])
         solution = genes[0] if isinstance(genes, np.ndarray) else genes.to_dict("records")[0]
         return Best(solution, *(row[name].item() for name in ("fitness", "violation", "epoch")))
+
+    def fittest(self, count: int, epoch: int = -1) -> Columns:
+        """Return the columns of a snapshot's best individuals, best first."""
+        return self._individuals(
+            None, epoch, lambda batch: self.ranking(batch["violation"], batch["fitness"])[:count]
+        )
+
+    def ranking(self, violation: np.ndarray, fitness: np.ndarray) -> np.ndarray:
+        """Return places, best first, in the engine's order. Of grids, each row is ranked."""
+        return best_first(np.stack([violation, self.sign * fitness], axis=1))
 
     def _table(self, name: str) -> Table:
         return Table(self.path / name, self.islands, self.manifest["genome"]["size"])
@@ -168,11 +184,8 @@ class Run:
         is_wanted = np.isin(np.arange(self.islands), wanted)
         return lambda batch: is_wanted.take(batch["island"], mode="clip").nonzero()[0]
 
-    def _ranking(self, batch: Columns) -> np.ndarray:
-        return np.lexsort((self.sign * batch["fitness"], batch["violation"]))
-
     def _first_of_each_island(self, batch: Columns) -> np.ndarray:
-        ranking = self._ranking(batch)
+        ranking = self.ranking(batch["violation"], batch["fitness"])
         return ranking[np.unique(batch["island"][ranking], return_index=True)[1]]
 
 

@@ -20,8 +20,8 @@ class Summary:
     """A run's result or best so far, the state of its islands, and the findings."""
 
     def __init__(self, run: Run) -> None:
-        # The result is read first: it is written last, so tables read after it are complete.
-        self.run, self.result = run, run.result
+        # A run writes its tables, then its result, then lets go of its lock. So read backwards.
+        self.run, self.running, self.result = run, run.running, run.result
         course = Course(run)
         self.findings = findings_of(course, self.result)
         self.islands = _islands(course)
@@ -32,7 +32,7 @@ class Summary:
         outcome = self.outcome
         state = {True: "Solved", False: "Target not reached", None: "Done"}[outcome["solved"]]
         if not self.result:
-            state = "Still running, or killed"
+            state = {True: "Running", False: "Killed", None: "Running, or killed"}[self.running]
         elif outcome["stopped_by"] in ("interrupted", "error"):
             state = "Failed" if outcome["stopped_by"] == "error" else "Interrupted"
         elif outcome["solved"] is False and len(self.run.solutions):
@@ -61,6 +61,8 @@ class Summary:
         if self.result:
             facts["Ran on"] = f"{outcome['executor']}, {counted(outcome['workers'], 'worker')}"
             facts["Stopped by"] = outcome["stopped_by"]
+        elif self.running is False:
+            facts["Stopped by"] = "a kill or a crash; it can be resumed"
         return facts
 
     @property
@@ -102,6 +104,7 @@ class Summary:
             "run_dir": str(self.run.path),
             "problem": self.run.problem,
             "finished": self.result is not None,
+            "running": self.running,
             "islands": islands.to_dict("records"),
             "findings": [finding._asdict() for finding in self.findings],
         }

@@ -40,7 +40,7 @@ class Table:
 
     def __init__(self, folder: Path, islands: int, genes: int) -> None:
         self._folder, self._islands = folder, islands
-        file = folder / "schema.arrow"
+        file = folder / files.SCHEMA
         if not file.is_file():
             raise InputError(f"{folder.parent} is damaged: it has no {folder.name}/{file.name}")
         self._schema = _open(file)[0]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gaisland.config.messages import prefixed
 from gaisland.results import Result
 from islands.errors import InputError
 from islands.genomes import Genome
@@ -16,7 +17,8 @@ def starting_genomes(initial: Any, genome: Genome, room: int) -> np.ndarray:
     if isinstance(initial, Result):
         initial = [initial.solution, *initial.population][:room]
     elif isinstance(initial, str | os.PathLike) or hasattr(initial, "populations"):
-        initial = _from_folder(Path(getattr(initial, "path", initial)), genome, room)
+        with prefixed("initial"):
+            initial = _from_folder(Path(getattr(initial, "path", initial)), genome, room)
     try:
         solutions = [] if initial is None else list(initial)
     except TypeError:
@@ -29,7 +31,7 @@ def starting_genomes(initial: Any, genome: Genome, room: int) -> np.ndarray:
     for number, solution in enumerate(solutions):
         try:
             genomes[number] = genome.encode(solution)
-        except (InputError, ValueError) as error:
+        except ValueError as error:
             raise InputError(f"initial: individual {number} {error}") from None
     return genomes
 
@@ -40,16 +42,14 @@ def _from_folder(path: Path, genome: Genome, room: int) -> list[Any]:
     run = load(path)
     ours, theirs = genome.describe(), run.manifest["genome"]
     if (ours["type"], ours["size"]) != (theirs["type"], theirs["size"]):
-        raise InputError(
-            f"initial: {path} has {theirs['size']} {theirs['type']} genes, not {genome!r}"
-        )
-    last = run.populations(epoch=-1)
-    last = last.sort_values(
-        ["violation", "fitness"], ascending=[True, not run.maximize], kind="stable"
-    )
-    members = [genome.decode(np.asarray(genes)) for genes in last["genome"][:room]]
+        raise InputError(f"{path} has {theirs['size']} {theirs['type']} genes, not {genome!r}")
     # The best may belong to an island that has restarted since.
     result = run.result or {}
-    genes = result.get("genes") or result.get("solution")
-    best = [np.asarray(genes)] if genes else []
-    return [*map(genome.decode, best), *members][:room]
+    best = result.get("genes") or result.get("solution")
+    rows = [*([best] if best else []), *run.fittest(room)["genome"]][:room]
+    if not rows:
+        raise InputError(f"{path} has saved no individual yet")
+    try:
+        return [genome.decode(np.asarray(genes)) for genes in rows]
+    except (IndexError, TypeError, ValueError):  # an option that is no longer there, say
+        raise InputError(f"{path} has genes that do not fit {genome!r}") from None

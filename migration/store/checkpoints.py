@@ -1,5 +1,6 @@
 """Everything needed to go on exactly, as a zip of arrays. Its checksums reveal damage."""
 
+import contextlib
 import logging
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from islands.errors import InputError
 from islands.island import State
-from migration.store.files import CHECKPOINTS, atomic
+from migration.store.files import CHECKPOINTS, CONFIG, MANIFEST, atomic
 
 log = logging.getLogger("gaisland")
 KEPT = 2
@@ -18,6 +19,8 @@ class Checkpoint(NamedTuple):
     ledger: State
     islands: list[State] | None  # None before the run has started
     seconds: float
+    #: In one that was read: by name, the files that described its run when it was written.
+    copies: State | None = None
 
     @property
     def epoch(self) -> int:
@@ -32,6 +35,9 @@ def write(run: Path, checkpoint: Checkpoint) -> None:
         pieces = [state[name] for state in checkpoint.islands or ()]
         arrays[f"islands/{name}"] = np.concatenate(pieces)
         arrays[f"ends/{name}"] = np.cumsum([len(piece) for piece in pieces])
+    for name in MANIFEST, CONFIG:
+        with contextlib.suppress(FileNotFoundError):  # the first checkpoint comes before them
+            arrays[f"copies/{name}"] = np.fromfile(run / name, np.uint8)
     earlier = _files(run)
     serial = int(earlier[-1].stem) + 1 if earlier else 0
     with atomic(run / CHECKPOINTS / f"{serial:09d}.npz") as file:
@@ -61,7 +67,7 @@ def _files(run: Path) -> list[Path]:
 
 
 def _read(file: Path) -> Checkpoint:
-    groups: dict[str, State] = {"ledger": {}, "islands": {}, "ends": {}}
+    groups: dict[str, State] = {"ledger": {}, "islands": {}, "ends": {}, "copies": {}}
     with file.open("rb") as stream, np.load(stream) as arrays:
         seconds = float(arrays["seconds"])
         for key in set(arrays) - {"seconds"}:
@@ -69,4 +75,4 @@ def _read(file: Path) -> Checkpoint:
             groups[group][name] = arrays[key]
     shares = [np.split(groups["islands"][name], ends[:-1]) for name, ends in groups["ends"].items()]
     islands = [dict(zip(groups["ends"], state, strict=True)) for state in zip(*shares, strict=True)]
-    return Checkpoint(groups["ledger"], islands or None, seconds)
+    return Checkpoint(groups["ledger"], islands or None, seconds, groups["copies"])

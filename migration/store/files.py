@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -10,7 +11,8 @@ FORMAT = 1
 TABLES = ("history", "migrations", "restarts", "populations", "solutions")
 MANIFEST, CONFIG, RESULT, DISPLAY = "run.json", "config.yaml", "result.json", "display.npz"
 TOUR = "best.tour"  # of a tsp problem
-CHECKPOINTS, LOCK = "checkpoints", ".lock"
+CHECKPOINTS, LOCK, SCHEMA = "checkpoints", ".lock", "schema.arrow"
+_PART = re.compile(r"([0-9]{9,})-([0-9]{9,})\.arrow")
 
 
 @contextlib.contextmanager
@@ -38,5 +40,5 @@ def part_name(first_epoch: int, last_epoch: int) -> str:
 
 def parts(table: Path) -> list[tuple[int, int, Path]]:
     """Return a table's files in order, each after its first and last epoch."""
-    files = sorted(table.glob(f"{'[0-9]' * 9}*-{'[0-9]' * 9}*.arrow"))
-    return [(int(f.stem.split("-")[0]), int(f.stem.split("-")[1]), f) for f in files]
+    named = ((_PART.fullmatch(file.name), file) for file in table.glob("*.arrow"))
+    return sorted((int(name[1]), int(name[2]), file) for name, file in named if name)

@@ -19,12 +19,13 @@ from migration.store.tables import Tables, Timed
 
 BUFFER_BYTES = 32_000_000
 REPORT_BYTES = 2_000
+LOCK_SECONDS = 1.0  # `is_locked` holds the lock for an instant, so a writer waits
 
 
 @contextlib.contextmanager
 def locked(run: Path) -> Iterator[None]:
     """Hold the right to write `run`. The system takes it back if the process dies."""
-    lock = filelock.FileLock(run / files.LOCK, blocking=False, thread_local=False)
+    lock = filelock.FileLock(run / files.LOCK, timeout=LOCK_SECONDS, thread_local=False)
     try:
         lock.acquire()
     except filelock.Timeout:
@@ -33,6 +34,22 @@ def locked(run: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def is_locked(run: Path) -> bool | None:
+    """Whether a process is writing `run`; None if that cannot be told. It writes nothing."""
+    try:
+        with (run / files.LOCK).open("rb") as file:
+            for _ in range(3):  # another reader may be looking too
+                if filelock.lock_descriptor(file.fileno(), blocking=False):
+                    filelock.unlock_descriptor(file.fileno())
+                    return False
+                time.sleep(0.01)
+    except FileNotFoundError:
+        return False
+    except OSError:
+        return None
+    return True
 
 
 class Writer:
@@ -47,13 +64,17 @@ class Writer:
         self._started = self._flushed = time.monotonic()
 
     def create(self, start: Checkpoint) -> None:
-        """Make the folders. An empty file gives each table its schema from the first moment."""
         (self.run / files.CHECKPOINTS).mkdir()
         checkpoints.write(self.run, start)
+        self._begin_tables()
+
+    def _begin_tables(self) -> None:
+        """An empty file gives each table its schema from the first moment."""
         for table in files.TABLES:
-            (self.run / table).mkdir()
-            with files.atomic(self.run / table / "schema.arrow") as file:
-                self._tables.write(table, [], file)
+            if not (schema := self.run / table / files.SCHEMA).exists():
+                schema.parent.mkdir(exist_ok=True)
+                with files.atomic(schema) as file:
+                    self._tables.write(table, [], file)
 
     def add(self, epoch: Epoch, seconds: float, last: bool = False) -> None:
         if not (last or epoch.solutions or self._snapshots.keeps_history(epoch.number)):
@@ -76,7 +97,9 @@ class Writer:
         """Forget the rows from `epoch` on, where a checkpoint was taken."""
         self.wait()
         self._buffer, self._buffered_bytes = [], 0
-        (self.run / files.RESULT).unlink(missing_ok=True)
+        for outcome in files.RESULT, files.TOUR:
+            (self.run / outcome).unlink(missing_ok=True)
+        self._begin_tables()  # one may have been deleted to save space
         for table in files.TABLES:
             for first, _, file in reversed(files.parts(self.run / table)):
                 if first >= epoch:

@@ -22,6 +22,9 @@ def tour(run: Run, ax: Axes, epoch: int | None = None) -> None:
     start, end = ([display[name]] if name in display else [] for name in ("start", "end"))
     route = np.vstack([*start, points[order, :2], *end])
     route = np.vstack([route, route[0]]) if closed else route
+    if "geographic" in display:  # given as latitude and longitude
+        points, route = points[:, 1::-1], route[:, ::-1]
+        ax.set(xlabel="longitude", ylabel="latitude")
     weight = float(np.clip(25 / len(order) ** 0.45, 0.15, 1.5))
     ax.plot(*route.T, color=style.BLUE, linewidth=weight)
     if len(order) <= DOTTED:
