@@ -1,5 +1,6 @@
 """A run as a person watches it: progress on standard error, the result on standard output."""
 
+import collections
 import contextlib
 import math
 import sys
@@ -41,10 +42,13 @@ def showing_progress() -> Iterator[Callable[[Progress], None]]:
     from rich.console import Console
     from rich.live import Live
 
-    latest: list[Progress] = []
-    draw = lambda: _table(latest[0]) if latest else ""  # noqa: E731
+    latest = collections.deque[Progress](maxlen=1)
+
+    def draw() -> "RenderableType":
+        return _table(latest[0]) if latest else ""
+
     with Live(get_renderable=draw, console=Console(stderr=True), refresh_per_second=5):
-        yield lambda progress: latest.__setitem__(slice(None), [progress])
+        yield latest.append
 
 
 class _Lines:

@@ -12,6 +12,7 @@ from islands.jit import inline
 Score = tuple[float, float]
 WORST: Score = (math.inf, math.nan)
 VIOLATION, COST = 0, 1
+ROUNDING = 1e-14  # a smaller share of the cost is no progress, and puts off no restart
 
 # The counters in `Population.tally`.
 NUMBER = 0  # of the island
@@ -115,10 +116,12 @@ def note_record(population: Population, slot: int) -> None:
     raw, scores, origins, _, tally, _ = population
     record = len(raw) - 1
     if better(scores, slot, record):
+        gain, size = scores[record, COST] - scores[slot, COST], abs(scores[slot, COST])
+        if scores[slot, VIOLATION] < scores[record, VIOLATION] or not gain < ROUNDING * size:
+            tally[IMPROVED] = tally[GENERATION]
         copy(raw[slot], raw[record])
         copy(scores[slot], scores[record])
         origins[record] = origins[slot]
-        tally[IMPROVED] = tally[GENERATION]
 
 
 @inline

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from islands.jit import inline
+from islands.jit import allocates, inline
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
@@ -23,9 +23,21 @@ class Rng(NamedTuple):
         """Return an integer below `low`, or from `low` up to, but not including, `high`."""
         return int(self._interpret(integers, low, high))
 
-    def normal(self) -> float:
-        """Return a draw from the standard normal distribution."""
-        return float(self._interpret(normal))
+    def uniform(self, low: float = 0.0, high: float = 1.0, /) -> float:
+        """Return a float between `low` and `high`."""
+        return float(self._interpret(uniform, low, high))
+
+    def normal(self, mean: float = 0.0, deviation: float = 1.0, /) -> float:
+        """Return a draw from a normal distribution."""
+        return float(self._interpret(scaled_normal, mean, deviation))
+
+    def choice(self, options: Any, /) -> Any:
+        """Return one item of an array, list or tuple."""
+        return self._interpret(choice, options)
+
+    def permutation(self, count: int, /) -> np.ndarray:
+        """Return the integers below `count` in random order."""
+        return self._interpret(permutation, count)
 
     def shuffle(self, values: np.ndarray, /) -> None:
         """Put a one-dimensional array in random order."""
@@ -90,4 +102,32 @@ def shuffle(rng: Rng, values: np.ndarray) -> None:
         values[i], values[j] = values[j], values[i]
 
 
-METHODS = {"random": unit, "integers": integers, "normal": normal, "shuffle": shuffle}
+def uniform(rng: Rng, low: float = 0.0, high: float = 1.0) -> float:
+    return low + (high - low) * unit(rng)
+
+
+def scaled_normal(rng: Rng, mean: float = 0.0, deviation: float = 1.0) -> float:
+    return mean + deviation * normal(rng)
+
+
+@allocates
+def choice(rng: Rng, options: Any) -> Any:
+    return options[integers(rng, len(options))]
+
+
+@allocates
+def permutation(rng: Rng, count: int) -> np.ndarray:
+    values = np.arange(count)
+    shuffle(rng, values)
+    return values
+
+
+METHODS = {
+    "random": unit,
+    "integers": integers,
+    "uniform": uniform,
+    "normal": scaled_normal,
+    "choice": choice,
+    "permutation": permutation,
+    "shuffle": shuffle,
+}

@@ -153,6 +153,7 @@ class Archipelago:
             self._save()
             self._save_at = self.clock.seconds + min(CHECKPOINT_SECONDS, max(2.0, spent / 2))
         if outgrown:
+            log.warning("Starting Ray, to spread the work over more CPUs.")
             with self.clock.paused():
                 placement.move_to_ray()
                 self._restore()

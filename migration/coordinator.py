@@ -180,6 +180,7 @@ class Coordinator:
         for report in reports:
             if report.record is not None and report.record_score < score:
                 best, score, improved = report.record, report.record_score, report.improved
+        improved = max(improved, ledger.improved)  # a record may fall by mere rounding
         solutions, seen = [], set[bytes]()
         room = self.policy.stop.solutions - len(self._known)
         for island, report in enumerate(reports):

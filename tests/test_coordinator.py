@@ -132,3 +132,11 @@ def test_what_is_kept_by_default_grows_with_the_logarithm_of_the_run():
     assert populations[:3] == [0, 1, 2]
     assert len(populations) < 60
     assert sum(map(kept.keeps_history, epochs)) < 60_000
+
+
+@pytest.mark.parametrize(("scale", "stalls"), [(1e-16, True), (1e-9, False)])
+def test_gains_of_mere_rounding_do_not_put_off_a_stall(scale, stalls):
+    problem = gaisland.Problem(gaisland.Binary(2000), lambda x, s: 1 + s * x.sum(), scale)
+    stop = {"stall": 10, "generations": 100}
+    result = solve(problem, stop=stop, migration={"every": 5}, population=10, seed=1)
+    assert (result.stopped_by == "stall") == stalls

@@ -1,11 +1,14 @@
 """Operators, run compiled, against plain statements of what each must do."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from shared_cases import ones
 
-from gaisland import Binary, Choice, Float, Int, Integer, Mixed, Permutation, Real
+from gaisland import Binary, Choice, Float, Int, Integer, Mixed, Permutation, Problem, Real, solve
 from islands import rng as random
 from islands.diversity import Entropy
 from islands.jit import kernel
@@ -147,3 +150,24 @@ def test_a_magic_square_sums_its_errors(x):
     lines += [x[:: n + 1], x[n - 1 : -1 : n - 1]]
     error = sum(abs(sum(line) + n - n * (n * n + 1) // 2) for line in lines)
     assert compiled_fitness(magic_square(n), x) == error
+
+
+def test_a_users_draws_are_in_range_and_the_same_compiled_or_not():
+    def mutation(x, rng):
+        x[0], x[1] = rng.uniform(2, 3), rng.normal(5, 0.01) + 0.01 * rng.normal()
+        x[2], x[3] = rng.choice([-1, 1]), rng.choice((0.5, 0.25)) + rng.uniform()
+        x[4:] = rng.permutation(3)
+
+    config = {"search": {"mutation_rate": 1, "survival": "generational", "elites": 0}, "seed": 1}
+    config |= {"stop": {"generations": 1}, "population": 20, "migration": {"every": 1}}
+    compiled, plain = (
+        np.array(
+            solve(Problem(Real(7, -9, 9), ones, mutation=mutation, compile=c), **config).population
+        )
+        for c in (True, False)
+    )
+    assert np.allclose(compiled, plain, rtol=1e-14)
+    assert 2 <= plain[:, 0].min() < 2.2 < 2.8 < plain[:, 0].max() < 3
+    assert 0.005 < plain[:, 1].std() < 0.03 and abs(plain[:, 1].mean() - 5) < 0.01
+    assert set(plain[:, 2]) == {-1, 1}
+    assert {tuple(x) for x in plain[:, 4:]} == set(itertools.permutations(range(3)))

@@ -1,5 +1,6 @@
 """A config with every default filled in."""
 
+import dataclasses
 import math
 import secrets
 from typing import Annotated, Any, NamedTuple
@@ -55,55 +56,60 @@ def check(given: dict[str, Any]) -> Config:
 
 
 def resolve(given: dict[str, Any], problem: Problem, cpus: int, compiled: bool) -> Resolved:
-    """Fill in defaults: the search's, under the problem's, under what the user gave."""
-    given, chosen = _without_blanks(given), check(given)
-    search = chosen.search
-    if chosen.use_gpu:
-        search = {"type": "ga", "local_search": False} | search
-    islands = (given.get("islands") and chosen.islands) or max(cpus, LEAST_DEFAULT_ISLANDS)
-    budgeted = any(getattr(chosen.stop, budget) is not None for budget in BUDGETS)
-    effort = Effort(islands, compiled, chosen.stop.evaluations, chosen.population, search)
-    own = problem.defaults(effort) if callable(problem.defaults) else problem.defaults
-    usual = own.get("search", {}).get("type", problem.genome.default_search)
-    kind = one_of("search.type", search.get("type", _implied(search, problem) or usual), SEARCHES)
-    own = own if kind == usual else {}  # they were chosen for another search
-    population = chosen.population or own.get("population")
-    effort = Effort(islands, compiled, effort.evaluations, population, search, budgeted)
-    defaults = layered(
-        search_named(kind).defaults(problem, effort), {"stop": {"target": problem.target}}, own
-    )
-    # Islands that the user numbered may share a few cores, and must run alike on any machine.
-    if "islands" not in given and islands > sizing.FEW_ISLANDS and compiled and not chosen.use_gpu:
-        defaults = layered(defaults, search_named(kind).for_cluster(problem, effort, defaults))
-    if "every" in chosen.migration.model_fields_set:  # the default epochs allow for being late
-        defaults = layered(defaults, {"migration": {"late": False}})
-    if chosen.stop.solutions > 1:
-        defaults = layered(defaults, sizing.for_collecting(defaults))
-    if budgeted:
-        defaults["stop"] = defaults["stop"] | {"stall": None}
-    drawn = {"islands": islands, "seed": secrets.randbelow(10**9), "compile": problem.compile}
-    config = validated(Config, layered(drawn, defaults, given, {"search": search | {"type": kind}}))
+    """Fill in what the user left out, and check the whole against the problem."""
+    given = _without_blanks(given)
+    config = validated(Config, layered(_defaults(given, problem, cpus, compiled), given))
     assert config.population is not None
-    settings = _search_settings(config.search, problem, config.population)
-    per_island = config.search.get("per_island")
-    filled = settings[0].model_dump(mode="json") | (
-        {"per_island": per_island} if per_island else {}
-    )
-    _check_sizes(config, problem, config.population, search_named(kind).smallest_population)
+    common, *variants = _search_settings(config.search, problem, config.population)
+    _check_sizes(config, problem, config.population)
+    isolated, target = config.migration.topology == "none", config.stop.target
     blueprint = Blueprint(
         problem,
-        tuple(settings[1:] or settings),
+        tuple(variants or [common]),
         config.population,
-        migrants=0
-        if config.migration.topology == "none"
-        else min(config.migration.migrants, config.population),
+        migrants=0 if isolated else min(config.migration.migrants, config.population),
         seed=config.seed,
-        target=math.nan if config.stop.target is None else problem.sign * config.stop.target,
+        target=math.nan if target is None else problem.sign * target,
         gpu=config.use_gpu,
     )
     if config.use_gpu:
         plain_settings(blueprint)
-    return Resolved(config.model_copy(update={"search": filled}), blueprint)
+    search = common.model_dump(mode="json")
+    if variants:
+        search["per_island"] = config.search["per_island"]
+    return Resolved(config.model_copy(update={"search": search}), blueprint)
+
+
+def _defaults(given: dict[str, Any], problem: Problem, cpus: int, compiled: bool) -> dict[str, Any]:
+    """Return the search's defaults, under the problem's, adapted to what the user chose."""
+    chosen = check(given)
+    search = ({"type": "ga", "local_search": False} if chosen.use_gpu else {}) | chosen.search
+    islands = chosen.islands if "islands" in given else max(cpus, LEAST_DEFAULT_ISLANDS)
+    budgeted = any(getattr(chosen.stop, budget) is not None for budget in BUDGETS)
+    effort = Effort(islands, compiled, chosen.stop.evaluations, chosen.population, search, budgeted)
+
+    own = problem.defaults(effort) if callable(problem.defaults) else problem.defaults
+    usual = own.get("search", {}).get("type", problem.genome.default_search)
+    kind = one_of("search.type", search.get("type", _implied(search, problem) or usual), SEARCHES)
+    own = own if kind == usual else {}  # they were chosen for another search
+    sized = dataclasses.replace(effort, population=chosen.population or own.get("population"))
+    defaults = layered(
+        {"islands": islands, "seed": secrets.randbelow(10**9), "compile": problem.compile},
+        search_named(kind).defaults(problem, sized),
+        {"stop": {"target": problem.target}},
+        own,
+        {"search": search | {"type": kind}},
+    )
+
+    # Islands that the user numbered may share a few cores, and must run alike on any machine.
+    on_cluster = islands > sizing.FEW_ISLANDS and "islands" not in given | own
+    if on_cluster and compiled and not chosen.use_gpu:
+        defaults = layered(defaults, search_named(kind).for_cluster(problem, effort, defaults))
+    if "every" in chosen.migration.model_fields_set:  # only the default epochs allow for it
+        defaults = layered(defaults, {"migration": {"late": False}})
+    if chosen.stop.solutions > 1:
+        defaults = layered(defaults, sizing.for_collecting(defaults))
+    return layered(defaults, {"stop": {"stall": None}}) if budgeted else defaults
 
 
 def _without_blanks(given: dict[str, Any]) -> dict[str, Any]:
@@ -144,7 +150,8 @@ def _search_settings(
     return settings
 
 
-def _check_sizes(config: Config, problem: Problem, population: int, least: int) -> None:
+def _check_sizes(config: Config, problem: Problem, population: int) -> None:
+    least = search_named(config.search["type"]).smallest_population
     if population < least:
         raise InputError(f"population: should be at least {least} (got {population})")
     if config.migration.topology == "full" and config.islands > MAX_FULLY_CONNECTED:
@@ -152,11 +159,10 @@ def _check_sizes(config: Config, problem: Problem, population: int, least: int) 
             f"migration.topology: full allows {MAX_FULLY_CONNECTED} islands; use random"
         )
     genome_bytes = problem.genome.size * problem.genome.dtype.itemsize
-    # Members, children, and a copy of both for a checkpoint, which the driver holds.
-    needed, memory = (
-        4 * config.islands * population * (genome_bytes + 40),
-        psutil.virtual_memory().total,
-    )
+    # Members and children, again for a checkpoint, and once more for working ahead.
+    copies = 6 if config.migration.late else 4
+    needed = copies * config.islands * population * (genome_bytes + 40)
+    memory = psutil.virtual_memory().total
     if needed > memory:
         raise InputError(
             f"population: {config.islands} islands of {population:,} genomes of "
