@@ -71,10 +71,20 @@ def check_unused(path: Path) -> None:
     with writing_to(path):
         if not path.exists() or (path.is_dir() and set(os.listdir(path)) <= {files.LOCK}):
             return
-        again = f", or continue it with: gaisland resume {path}" * (path / files.MANIFEST).exists()
+    again = f", or continue it with: gaisland resume {path}" * _command_can_resume(path)
     raise InputError(
         f"{path} already exists and is never overwritten; choose another folder{again}"
     )
+
+
+def _command_can_resume(run: Path) -> bool:
+    """It cannot rebuild a problem made in Python, nor go on once a failing one is mended."""
+    try:
+        read_manifest(run)
+        failed = (read_result(run) or {}).get("stopped_by") == "error"
+        return bool(read_config(run).get("problem")) and not failed
+    except InputError:
+        return False
 
 
 @contextlib.contextmanager

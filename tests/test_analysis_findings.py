@@ -44,6 +44,11 @@ def test_a_stall_is_measured_in_evaluations(tmp_path):
     assert "restart.after" in progress.advice
 
 
+def test_rounding_is_not_progress(tmp_path):
+    progress = findings(tmp_path, STUCK + 1e-14 * FALLING)["progress"]
+    assert progress.fact.startswith("The best, 10, came in epoch 1 of 10")
+
+
 def test_an_infeasible_best_neither_meets_the_target_nor_beats_a_feasible_one(tmp_path):
     found = findings(tmp_path, FALLING, {"stop": {"target": 5}}, history={"violation": FALLING < 8})
     assert found["progress"].fact.startswith("The best, 8, came in epoch 3")

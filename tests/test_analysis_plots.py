@@ -53,7 +53,7 @@ def test_curves_are_the_history_with_restarts_marked(run):
     assert np.array_equal(segments(ax, 0)[2], history[["epoch", "mean"]])
     assert np.array_equal(segments(ax, 1)[2], history[["epoch", "best"]])
     lines = {line.get_label(): line.get_xydata() for line in ax.lines}
-    assert lines["restart"].tolist() == (run.restarts[["epoch", "best"]] - [1, 0]).values.tolist()
+    assert lines["restart"].tolist() == run.restarts[["epoch", "best"]].values.tolist()
     record = np.interp(history.epoch, *lines["best so far"].T)
     assert np.array_equal(record, run.history.groupby("epoch").best.min().cummin())
     assert np.array_equal(segments(drawn(run, "diversity"))[2], history[["epoch", "diversity"]])

@@ -130,6 +130,18 @@ def test_a_name_that_no_folder_can_have_is_refused():
         solve(weighted(), out="a" * 5000)
 
 
+def test_resume_is_suggested_only_where_the_command_can(run, tmp_path):
+    def suggested(out):
+        with pytest.raises(InputError, match="never overwritten") as refusal:
+            solve(weighted(), out=out)
+        return "gaisland resume" in str(refusal.value)
+
+    from_config = frozen_copy(tmp_path / "from_config")
+    assert suggested(from_config)
+    edit_json(from_config / files.RESULT, stopped_by="error")
+    assert not any(map(suggested, [from_config, run, tmp_path]))
+
+
 def test_show_tells_a_running_run_from_a_killed_one(tmp_path):
     run = frozen_copy(tmp_path / "run")
     (run / files.RESULT).unlink()

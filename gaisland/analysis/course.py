@@ -11,6 +11,7 @@ from gaisland.analysis.run import Run
 from islands.errors import InputError
 from islands.population import precedes
 
+ROUNDING = 1e-12  # a gain of a smaller share is no progress
 #: The engine's own order of individuals, which serves for arrays too.
 beats: Callable[..., Any] = precedes
 
@@ -43,6 +44,13 @@ class Course:
         rows = self.history.iloc[np.arange(len(leaders)) * self.run.islands + leaders]
         ranks = self.run.ranking(rows.violation, rows.best).argsort()
         return rows[(ranks == np.minimum.accumulate(ranks)) & rows.best.notna()]
+
+    @functools.cached_property
+    def last_gain(self) -> Any:
+        """The first record that equals the best but for rounding, as a named tuple."""
+        scores = self.records[["violation", "best"]].to_numpy()
+        level = np.isclose(scores, scores[-1], rtol=ROUNDING, atol=0).all(axis=1)
+        return next(self.records[level].itertuples())
 
     @functools.cached_property
     def restarts(self) -> pd.DataFrame:

@@ -55,7 +55,7 @@ def _met_target(course: Course) -> bool:
 
 
 def _progress(course: Course, result: Result) -> Iterator[Finding]:
-    last = next(course.records.tail(1).itertuples())
+    last = next(course.records.tail(1).itertuples()) if _met_target(course) else course.last_gain
     spent = course.grid("evaluations").sum(1)
     share = spent[course.epochs.searchsorted(last.epoch)] / max(1, spent[-1])
     best, when = number(last.best), f"in epoch {last.epoch:,} of {course.epochs[-1]:,}"
@@ -116,7 +116,7 @@ def _diversity(course: Course, result: Result) -> Iterator[Finding]:
 
 def _collapse(course: Course, since: int, fact: str, advice: str) -> Finding:
     """Lost diversity is a fault only if progress ended with it."""
-    improved = course.records.epoch.iloc[-1]
+    improved = course.last_gain.epoch
     if improved > (since + course.epochs[-1]) / 2:
         return Finding("diversity", f"{fact}, yet the search improved until epoch {improved:,}")
     return Finding("diversity", fact, advice)
@@ -186,7 +186,7 @@ def _restarts(course: Course, result: Result) -> Iterator[Finding]:
     fact = f"Of {counted(len(restarts), 'restart')}, {count} led the island past its old best"
     if better and course.migrants.accepted.any():
         fact += f" ({unaided:,} before any migrant came)"
-    last = next(course.records.tail(1).itertuples())
+    last = course.last_gain
     earlier = restarts[restarts.epoch <= last.epoch]
     own = earlier.epoch[earlier.island == last.island]
     if len(own):

@@ -62,7 +62,7 @@ class Summary:
             facts["Ran on"] = f"{outcome['executor']}, {counted(outcome['workers'], 'worker')}"
             facts["Stopped by"] = outcome["stopped_by"]
         elif self.running is False:
-            facts["Stopped by"] = "a kill or a crash; it can be resumed"
+            facts["Stopped by"] = "a kill or a crash"
         return facts
 
     @property

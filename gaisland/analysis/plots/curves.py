@@ -105,10 +105,10 @@ def _record(ax: Axes, course: Course) -> list[Line2D]:
 
 
 def _given_up(course: Course, shown: np.ndarray, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return where on its line each restarted island was, just before."""
+    """Return the epoch of each restart, and the value on its island's line just before."""
     restarts = course.restarts[course.restarts.island.isin(shown)]
     rows = (course.epochs.searchsorted(restarts.epoch) - 1).clip(0)
-    return course.epochs[rows], grid[rows, restarts.island]
+    return restarts.epoch.to_numpy(), grid[rows, restarts.island]
 
 
 def _fitness_axis(ax: Axes, best: np.ndarray, mean: np.ndarray) -> bool:
