@@ -1,6 +1,7 @@
 """Turns operators into hooks on one island's arrays, and explains a failure in a user's."""
 
 import ctypes
+import os
 import re
 import sys
 import traceback
@@ -18,7 +19,7 @@ from islands.jit.source import is_built_in
 from islands.operators import Operator
 from islands.population import COST, VIOLATION
 from islands.problem import Problem
-from islands.rng import Rng
+from islands.rng import METHODS, Rng
 
 if TYPE_CHECKING:
     from islands.jit.compiler import Compiler
@@ -157,6 +158,9 @@ class Toolbox:
         detail = _traceback(cause) if cause else f"{error!r}, only when compiled; try compile=False"
         if "read-only" in detail:
             detail += "\nx and data are read-only: work on a copy, or change x in repair="
+        if re.search(r"'Rng' object|\bRng\.\w+\(\)", detail):
+            methods = ", ".join(METHODS)
+            detail += f"\nrng is not NumPy's: it has {methods}, with positional arguments, no size"
         which = "a batch that starts with genome" if self.problem.batch else "genome"
         return FitnessError(f"the {role.replace('_', ' ')} failed on {which} {text}\n{detail}")
 
@@ -170,22 +174,29 @@ def _traceback(error: BaseException) -> str:
     if isinstance(error, InputError):
         return str(error)
     report = traceback.TracebackException.from_exception(error)
-    ours = Path(__file__).parent
-    report.stack[:] = [frame for frame in report.stack if ours not in Path(frame.filename).parents]
+    report.stack[:] = [frame for frame in report.stack if not _is_ours(frame.filename)]
     return "".join(report.format()).rstrip()
+
+
+def _is_ours(file: str) -> bool:
+    return Path(__file__).parent in Path(os.path.abspath(file)).parents
 
 
 def first_reason(error: Exception) -> str:
     """Return the gist of one of Numba's long messages, and the user's line if it names one."""
     text = re.sub(r"\x1b\[\d*m", "", str(error))
-    text = re.sub(r"(?s).*?call_apart.*?specific error:\s*\w+: ", "", text, count=1)
     text = text.replace("Use of unsupported opcode", "Numba does not support its syntax")
     text = re.sub(r"No implementation of .*\s*>>> ", "Numba has no ", text)
     text = text.replace(". Raised from None", "")
     lines = [line.strip() for line in text.splitlines() if not line.startswith("Failed in")]
-    place = re.search(r'File "(?:[^"]*[/\\])?([^"]*)", line (\d+)', text)
-    gist = next(filter(None, lines), type(error).__name__)[:200]
-    return f"{gist} ({place[1]}, line {place[2]})" if place else gist
+    gist = next(filter(None, lines), type(error).__name__)
+    gist = re.sub(r"Function\(<class '(\w+)'>\)", r"\1", gist)[:200]
+    if "Cannot parse input types" in text or re.search(r"dtype=(int|float|bool)\b[,)]", gist):
+        gist += "; write a dtype as np.int64, np.float64 or np.bool_"
+    for file, line in re.findall(r'File "([^"]*)", line (\d+)', text):  # innermost first
+        if not _is_ours(file) and "numba" not in Path(file).parts:
+            return f"{gist} ({Path(file).name}, line {line})"
+    return gist
 
 
 def _editing(edit: Function) -> Function:

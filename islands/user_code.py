@@ -1,13 +1,14 @@
 """Users' functions, wrapped to look like built-in operators, compiled or interpreted."""
 
 import collections
+import functools
 from typing import Any
 
 import numpy as np
 
 from islands.errors import InputError
 from islands.genomes import Genome, Mixed
-from islands.jit import Apart, Function, frozen, merged
+from islands.jit import Function, Kernel, frozen, merged
 from islands.jit.packing import Scratch, map_leaves
 from islands.jit.source import plain
 from islands.operators import Operator
@@ -23,7 +24,8 @@ def compilable(role: str, function: Function, extra: tuple[Any, ...], genome: Ge
     function, extra = plain(function), _typed(extra)
     if not hasattr(function, "__code__") or hasattr(function, "__self__"):
         raise TypeError(f"it is a {type(function).__name__}, not a plain function")
-    function, (present, shown) = Apart(function), genome.presenter()
+    function = Kernel(function)  # compiled even if it comes from an installed package
+    present, shown = genome.presenter()
     if role in MEASURES:
 
         @merged
@@ -73,8 +75,7 @@ def _take_result(result: Any, wide: np.ndarray) -> None:
 def _typed(data: Any) -> Any:
     """Return dicts as named tuples and lists as arrays or tuples, which Numba can read."""
     if type(data) is dict:
-        fields = collections.namedtuple("Data", data, rename=True)  # type: ignore[misc]
-        return fields(*map(_typed, data.values()))
+        return _named_tuple(tuple(map(str, data)))(*map(_typed, data.values()))
     if isinstance(data, list | range):
         if not all(np.isscalar(item) or isinstance(item, list | tuple) for item in data):
             return _typed(tuple(data))
@@ -84,6 +85,12 @@ def _typed(data: Any) -> Any:
         return type(data)(*items) if hasattr(data, "_fields") else tuple(items)
     # Ray hands workers contiguous arrays, and a sum must add in one order everywhere.
     return map_leaves(_contiguous, data)
+
+
+@functools.cache
+def _named_tuple(fields: tuple[str, ...]) -> Any:
+    """One class for all runs, since Numba keeps every type that it meets."""
+    return collections.namedtuple("Data", fields, rename=True)
 
 
 def _contiguous(leaf: Any) -> Any:

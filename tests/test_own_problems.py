@@ -6,6 +6,7 @@ import threading
 
 import numba
 import numpy as np
+import pandas as pd
 import pytest
 from shared_cases import bowl, onemax, ones
 
@@ -79,9 +80,20 @@ def test_what_cannot_compile_says_why_once_or_refuses_if_forced(caplog):
 
     assert solve(Problem(Binary(5), fitness), **SHORT).best == 2
     assert caplog.text.count("plain Python") == 1
-    assert "call_apart" not in caplog.text
     with pytest.raises(InputError, match="cannot be compiled"):
         solve(Problem(Binary(5), fitness, compile=True))
+
+
+def _counts(n):
+    return np.zeros(n + 1, dtype=int)
+
+
+def test_the_reason_names_the_users_own_line_and_a_remedy(caplog):
+    solve(Problem(Binary(5), lambda x: _counts(len(x))[0]), **SHORT)
+    line = _counts.__code__.co_firstlineno + 1
+    assert f"np.bool_ (test_own_problems.py, line {line})" in caplog.text
+    solve(Problem(Binary(5), lambda x, table: len(table), pd.DataFrame({"a": [1]})), **SHORT)
+    assert ".to_numpy()" in caplog.text
 
 
 def test_an_answer_that_compiling_would_change_is_not_used(caplog):
@@ -189,6 +201,8 @@ def test_feasible_beats_infeasible_and_otherwise_the_least_violation_wins():
         ({"fitness": lambda x: None}, "one number"),
         ({"fitness": lambda rows: rows.sum(), "batch": True}, "one per genome"),
         ({"mutation": lambda x, rng: x * 0}, "(?s)mutation failed.*invalid genome"),
+        ({"mutation": lambda x, rng: rng.poisson(2)}, "it has random, integers"),
+        ({"mutation": lambda x, rng: rng.integers(2, size=5)}, "no size"),
         ({"repair": lambda x, rng: x[1:]}, "(?s)repair failed.*invalid genome"),
     ],
 )

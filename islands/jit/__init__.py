@@ -57,10 +57,6 @@ class Kernel:
 kernel = Kernel
 
 
-class Apart(Kernel):
-    """A callee that is called by address. Linked in, it would be optimised again in each caller."""
-
-
 class Hook(NamedTuple):
     """A step `(a, b, c, *arguments)` with its arguments bound. `Hook()` is no step."""
 

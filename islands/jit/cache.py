@@ -1,13 +1,21 @@
-"""Where compiled code is kept between processes."""
+"""Where compiled code is kept between processes. A fault here may cost time, and nothing else."""
 
 import contextlib
 import functools
 import hashlib
 import os
+import shutil
+import time
+import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import platformdirs
+
+MOST_ENTRIES, MOST_BYTES = 1000, 200_000_000  # of users' code, and again of ours
+MOST_VERSIONS = 4  # of gaisland, besides any that was used within a day
+_DAY = 24 * 3600
+_LONGEST_WAIT = 300  # seconds, for another process that is compiling the same code
 
 _announcements: list[Callable[[], None]] = []
 
@@ -30,9 +38,82 @@ def missed() -> None:
 
 @functools.cache
 def folder() -> Path:
-    """One folder per version of the source: Numba would miss an edit to a callee's file."""
+    """One folder per version of the source, which no key then needs to cover."""
     digest = hashlib.sha256()
     for file in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(file.read_bytes())
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("gaisland")
-    return Path(root, digest.hexdigest()[:16])
+    return Path(root, f"gaisland-{digest.hexdigest()[:16]}")
+
+
+class Entry:
+    """A file of compiled code. A private one, which may hold a user's data, is theirs alone."""
+
+    def __init__(self, key: str, private: bool) -> None:
+        self._key, self._private = key, private
+        self._path = folder() / ("own" if private else "built-in") / key
+
+    def read(self) -> bytes | None:
+        """Return the code, unless it is missing or damaged."""
+        try:
+            stored = self._path.read_bytes()
+        except OSError:
+            return None
+        with contextlib.suppress(OSError):  # times decide only what is removed first
+            os.utime(folder())
+            os.utime(self._path)
+        return stored[32:] if stored[:32] == self._checksum(stored[32:]) else None
+
+    def write(self, code: bytes) -> None:
+        draft = self._path.with_suffix(f".{uuid.uuid4().hex[:8]}")
+        with contextlib.suppress(OSError):
+            try:
+                draft.touch(0o600 if self._private else 0o666, exist_ok=False)
+                draft.write_bytes(self._checksum(code) + code)
+                draft.replace(self._path)
+            finally:
+                draft.unlink(missing_ok=True)
+                _remove_old_entries(self._path.parent)
+                _remove_old_versions()
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Compile and write within this, so that the processes on a machine do the work once."""
+        import filelock
+
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(OSError, NotImplementedError):
+                locks = self._path.with_name("locks")
+                locks.parent.mkdir(0o700 if self._private else 0o777, parents=True, exist_ok=True)
+                locks.mkdir(exist_ok=True)
+                # Keys share 256 locks, since one that is in use cannot safely be removed.
+                stack.enter_context(filelock.FileLock(locks / self._key[:2], _LONGEST_WAIT))
+            yield
+
+    def _checksum(self, code: bytes) -> bytes:
+        return hashlib.sha256(self._key.encode() + code).digest()
+
+
+def _newest_first(paths: Iterator[Path]) -> list[tuple[Path, os.stat_result]]:
+    found = []
+    for path in paths:
+        with contextlib.suppress(OSError):  # another process is tidying too
+            found.append((path, path.stat()))
+    return sorted(found, key=lambda item: -item[1].st_mtime)
+
+
+def _remove_old_entries(shelf: Path) -> None:
+    size = 0
+    for count, (path, status) in enumerate(_newest_first(shelf.glob("[0-9a-f]*")), 1):
+        size += status.st_size
+        if count > MOST_ENTRIES or size > MOST_BYTES:
+            path.unlink(missing_ok=True)
+
+
+def _remove_old_versions() -> None:
+    root = folder().parent
+    # Only the usual place holds nothing but our folders.
+    prefix = "*" if root == platformdirs.user_cache_path("gaisland") else "gaisland-"
+    for path, status in _newest_first(root.glob(prefix + "[0-9a-f]" * 16))[MOST_VERSIONS:]:
+        if path != folder() and status.st_mtime < time.time() - _DAY:
+            shutil.rmtree(path, ignore_errors=True)

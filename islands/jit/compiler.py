@@ -2,9 +2,9 @@
 
 import contextlib
 import warnings
+from collections.abc import Callable
 from typing import Any
 
-import filelock
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaWarning
@@ -12,14 +12,14 @@ from numba.core.registry import CPUDispatcher
 from numba.extending import overload_method
 
 from islands import jit, population, rng
-from islands.jit import Function, cache, intrinsics
-from islands.jit.source import is_built_in, package_of
-from islands.jit.translate import Translator, unique_name
+from islands.jit import Function, cache, intrinsics, linking
+from islands.jit.keys import Key, key_of, numba_is_altered
+from islands.jit.source import identity_of, is_built_in, package_of
+from islands.jit.translate import Translator
 
 _INTRINSICS = {
     jit.call: intrinsics.call,
     jit.frozen: intrinsics.frozen,
-    jit.Apart: intrinsics.by_address,
     population.copy: intrinsics.copy,
     population.same: intrinsics.same,
 }
@@ -30,7 +30,8 @@ def _jit(function: Any) -> Any:
     """Users' code is checked and may allocate. Ours is neither, unless it wraps theirs."""
     options = {"boundscheck": package_of(function) != "islands", **_INNER}
     options["_nrt"] = not is_built_in(function.original)
-    return numba.njit(**options | getattr(function, "jit_options", {}))(function)
+    options |= getattr(function, "jit_options", {})
+    return numba.njit(pipeline_class=linking.AsPart, **options)(function)
 
 
 _built_ins = Translator(_jit, _INTRINSICS)
@@ -49,76 +50,113 @@ for _method in rng.METHODS.items():
     _add_rng_method(*_method)
 
 
-def _cached(function: Any, **options: Any) -> Any:
-    """Return a dispatcher that keeps its machine code in our cache folder."""
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache.folder())
-    try:
-        dispatcher = numba.njit(cache=True, **options)(function)
-    finally:
-        numba.config.CACHE_DIR = usual
-    dispatcher.__class__ = _SharedDispatcher
-    return dispatcher
+def _fetch(
+    key: str, build: Callable[[], Any], ours: bool, unchanged: Callable[[], bool] = lambda: True
+) -> Any:
+    """Return code from the cache, or build it. It is stored if its source is still `unchanged`."""
+    entry = cache.Entry(key, private=not ours)
+    if code := _load(entry):
+        return code
+    with entry.locked():
+        if code := _load(entry):  # another process has just built it
+            return code
+        if ours:
+            cache.missed()
+        code = build()
+        if not code.library.has_dynamic_globals and unchanged():  # it holds no address
+            with contextlib.suppress(Exception):  # pickling runs arbitrary code
+                entry.write(linking.dumps(code))
+        return code
 
 
-class _SharedDispatcher(CPUDispatcher):
-    """Compiles under a file lock, so that the processes on a machine do the work once."""
-
-    def compile(self, signature: Any) -> Any:
-        with global_compiler_lock, contextlib.ExitStack() as stack:
-            with contextlib.suppress(OSError):  # a read-only cache is still worth reading
-                stack.enter_context(filelock.FileLock(cache.folder() / f"{self.__name__}.lock"))
-            with numba.core.event.install_listener("numba:compile", _Announcer()):
-                return super().compile(signature)
+def _load(entry: cache.Entry) -> Any:
+    with contextlib.suppress(Exception):
+        return (stored := entry.read()) and linking.loads(stored)
 
 
-class _Announcer(numba.core.event.Listener):
-    def on_start(self, event: Any) -> None:
-        cache.missed()
+def _build(function: Function, signature: Any, **options: Any) -> Any:
+    dispatcher = numba.njit(pipeline_class=linking.AsWhole, **options)(function)
+    with warnings.catch_warnings(action="ignore", category=NumbaWarning):
+        dispatcher.compile(signature)
+    return next(iter(dispatcher.overloads.values()))
 
-    def on_end(self, event: Any) -> None:
-        pass
+
+class _KernelDispatcher(CPUDispatcher):
+    """Numba chooses among the versions of a kernel; they come from our cache."""
+
+    def compile(self, arguments: Any) -> Any:
+        function = self.py_func
+        options = {"_nrt": False, "nogil": True, **_INNER, "no_cpython_wrapper": False}
+        options |= getattr(function, "jit_options", {})
+
+        def build() -> Any:
+            return _build(_built_ins(function).py_func, arguments, **options)
+
+        with global_compiler_lock:
+            if arguments not in self.overloads:
+                key = key_of(identity_of(function), tuple(map(str, arguments)), arguments)
+                self.add_overload(_fetch(key.digest, build, ours=True))
+            return self.overloads[arguments].entry_point
 
 
 def compile_kernel(function: Any) -> Function:
     with global_compiler_lock:
-        options = {"_nrt": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        options |= getattr(function, "jit_options", {})
-        return _cached(_built_ins(function).py_func, **options)
+        return _KernelDispatcher(function)
 
 
-def _entry(name: str, step: Any, kind: Any) -> Any:
-    """Return `(a, b, c, address)` calling the step. Numba merges no call made with a star."""
+def _build_hook(step: Any, kind: Any, ours: bool) -> Any:
+    """Compile `(a, b, c, address)` calling the step. Numba merges no call made with a star."""
     scope = {"__name__": __name__, "step": step, "unpack": intrinsics.unpacker(kind)}
     spelled = "".join(f", bound[{i}]" for i in range(len(kind)))
-    source = f"def {name}(a, b, c, address):\n bound = unpack(address)\n step(a, b, c{spelled})"
+    source = f"def hook(a, b, c, address):\n bound = unpack(address)\n step(a, b, c{spelled})"
     exec(compile(source, __file__, "exec"), scope)
-    return scope[name]
+    return _build(scope["hook"], intrinsics.STEP, _nrt=not ours, **_INNER)
+
+
+_loaded: dict[str, Any] = {}  # by key. Numba never frees machine code, so none is loaded twice
 
 
 class Compiler:
-    """Compiles steps into hooks. Ours last as long as the process; users' as long as this."""
-
-    _ours: dict[str, Any] = {}  # noqa: RUF012
+    """Compiles one run's steps into hooks, or loads them."""
 
     def __init__(self) -> None:
         self._translate = Translator(_jit, _INTRINSICS)
-        self._theirs: dict[str, Any] = {}
+        self._hooks: dict[Any, Any] = {}
+        self._built: list[tuple[Any, Any, Key]] = []
 
     def address(self, step: Any, arguments: tuple[Any, ...], role: str) -> int:
         """Return the address of `step`, compiled for arguments of these types."""
         kind = numba.typeof(arguments)
-        ours = is_built_in(step)
-        name = unique_name(step, str(kind), "" if ours else role)
-        known = self._ours if ours else self._theirs
+        name = identity_of(step), kind, role
         with global_compiler_lock:
-            if name not in known:
-                translate = _built_ins if ours else self._translate
-                entry = _entry(name, translate(step if ours else jit.merged(step)), kind)
-                dispatcher = (
-                    _cached(entry, _nrt=False, **_INNER) if ours else numba.njit(**_INNER)(entry)
-                )
-                with warnings.catch_warnings(action="ignore", category=NumbaWarning):
-                    dispatcher.compile(intrinsics.STEP)
-                known[name] = dispatcher.overloads[intrinsics.STEP.args]
-            code = known[name]
+            if name not in self._hooks:
+                self._hooks[name] = (self._ours if is_built_in(step) else self._theirs)(step, kind)
+            code = self._hooks[name]
             return code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
+
+    def _ours(self, step: Any, kind: Any) -> Any:
+        key = key_of(identity_of(step), kind).digest
+        if key not in _loaded:
+            _loaded[key] = _fetch(key, lambda: _build_hook(_built_ins(step), kind, True), True)
+        return _loaded[key]
+
+    def _theirs(self, step: Any, kind: Any) -> Any:
+        step = self._translate(jit.merged(step))
+        key = key_of(step, kind)
+
+        def build() -> Any:
+            self._built.append((step, kind, key))
+            return _build_hook(step, kind, ours=False)
+
+        if not key.exact or numba_is_altered():
+            return build()
+        if key.digest in _loaded:
+            return _loaded[key.digest]
+        code = _fetch(key.digest, build, False, self._unchanged)
+        if not code.library.has_dynamic_globals and self._unchanged():
+            _loaded[key.digest] = code
+        return code
+
+    def _unchanged(self) -> bool:
+        """Steps share compiled helpers, which hold each array as it was for the first of them."""
+        return all(key_of(step, kind) == key for step, kind, key in self._built)

@@ -1,6 +1,5 @@
 """The few things that compiled code needs and Numba does not offer."""
 
-import inspect
 import operator
 from typing import Any
 
@@ -16,9 +15,15 @@ STEP = types.none(types.int64, types.int64, types.int64, types.int64)
 
 @intrinsic
 def call(typing: Any, hook: Any, a: Any, b: Any, c: Any) -> Any:
+    """Call by Numba's own convention, under which exceptions reach Python."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address, arguments = cgutils.unpack_tuple(builder, values[0])
-        _call_at(context, builder, address, STEP, [*values[1:], arguments])
+        convention, shape = context.call_conv, (STEP.return_type, STEP.args)
+        step = builder.inttoptr(address, convention.get_function_type(*shape).as_pointer())
+        status, _ = convention.call_function(builder, step, *shape, [*values[1:], arguments])
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
         return context.get_dummy_value()
 
     return types.none(hook, types.int64, types.int64, types.int64), generate
@@ -74,41 +79,6 @@ def same(typing: Any, a: Any, b: Any) -> Any:
         return cgutils.is_null(builder, builder.call(memcmp, extent))
 
     return (types.boolean(a, b), generate) if _alike(a, b) else None
-
-
-def by_address(dispatcher: Any) -> Any:
-    """Return a function that calls the dispatcher's own machine code."""
-
-    @intrinsic
-    def call_apart(typing: Any, *kinds: Any) -> Any:
-        kinds = tuple(map(types.unliteral, kinds))
-        rest = list(inspect.signature(dispatcher.py_func).parameters.values())[len(kinds) :]
-        omitted = tuple(types.Omitted(parameter.default) for parameter in rest)
-        dispatcher.compile(kinds + omitted)
-        code = dispatcher.overloads[kinds + omitted]
-        address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
-
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            where = context.get_constant(types.int64, address)
-            arguments = [
-                *cgutils.unpack_tuple(builder, values[0]),
-                *map(context.get_constant_null, omitted),
-            ]
-            return _call_at(context, builder, where, code.signature, arguments)
-
-        return code.signature.return_type(types.StarArgTuple.from_types(kinds)), generate
-
-    return call_apart
-
-
-def _call_at(context: Any, builder: Any, address: Any, signature: Any, arguments: Any) -> Any:
-    """Call by Numba's own convention, under which exceptions reach Python."""
-    convention, shape = context.call_conv, (signature.return_type, signature.args)
-    function = builder.inttoptr(address, convention.get_function_type(*shape).as_pointer())
-    status, result = convention.call_function(builder, function, *shape, arguments)
-    with cgutils.if_unlikely(builder, status.is_error):
-        convention.return_status_propagate(builder, status)
-    return result
 
 
 def unpacker(kind: Any) -> Any:

@@ -53,7 +53,9 @@ def as_words(data: Any) -> Any:
             return np.float64(leaf)
         if isinstance(leaf, np.ndarray):
             return leaf
-        raise TypeError(f"its data holds a {type(leaf).__name__}, not only arrays and numbers")
+        fault = f"its data holds a {type(leaf).__name__}, not only arrays and numbers"
+        remedy = "; pass each column's .to_numpy(), in a dict" if hasattr(leaf, "to_numpy") else ""
+        raise TypeError(fault + remedy)
 
     return map_leaves(widen, data)
 

@@ -1,5 +1,6 @@
 """Questions about a Python function: whose is it, and what does it refer to?"""
 
+import builtins
 import dis
 import functools
 import sys
@@ -9,6 +10,8 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from islands.jit import Function, Kernel
+
+_MISSING = object()
 
 
 def plain(function: Any) -> Any:
@@ -52,7 +55,7 @@ def _has_records(folder: Path) -> bool:
 
 
 def is_built_in(function: Function) -> bool:
-    """Whether this is our code throughout, which is trusted and cached on disk."""
+    """Whether this is our code throughout, which is trusted."""
     function = plain(function)
     return (
         isinstance(function, FunctionType)
@@ -94,26 +97,57 @@ def globals_of(function: FunctionType) -> dict[str, Any]:
     return {name: known[name] for name in names_in(function) if name in known}
 
 
+def identity_of(function: FunctionType) -> str:
+    """Tell apart the functions of one program, without reading their code or their globals."""
+
+    def outline(value: Any, within: tuple[Any, ...]) -> object:
+        value = plain(value)
+        if not isinstance(value, FunctionType):
+            return value if package_of(type(value)) in ("builtins", "islands") else type(value)
+        inner = [] if value in within else closure_of(value)
+        return value.__module__, value.__qualname__, [outline(v, (*within, value)) for v in inner]
+
+    return repr(outline(function, ()))
+
+
+def values_used_by(function: FunctionType) -> Iterator[Any]:
+    """Yield each global, built-in or enclosed value that the code reads; of a module, the part."""
+    enclosed = dict(zip(function.__code__.co_freevars, closure_of(function), strict=True))
+    for is_global, name, *attributes in _paths_in(function.__code__):
+        if is_global:
+            value = function.__globals__.get(name, getattr(builtins, name, _MISSING))
+        elif name in enclosed:
+            value = enclosed[name]
+        else:
+            continue  # a local that an inner function shares
+        while attributes and isinstance(value, ModuleType):
+            value = getattr(value, attributes.pop(0), _MISSING)
+        yield value
+
+
+@functools.lru_cache(1024)
+def _paths_in(code: CodeType) -> list[tuple[Any, ...]]:
+    """Return each `name.attribute...` that is not plainly local, after whether it is a global."""
+    paths: list[list[Any]] = []
+    path: list[Any] = []
+    for step in (step for inner in codes_of(code) for step in dis.get_instructions(inner)):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
+            paths.append(path := [step.opname == "LOAD_GLOBAL", step.argval])
+        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            path.append(step.argval)
+        elif step.opname != "EXTENDED_ARG":
+            path = []
+    return list(dict.fromkeys(map(tuple, paths)))
+
+
 def uses_global_random(function: Function) -> bool:
     """Whether the function draws from `random` or `numpy.random`, which no seed of ours covers."""
     function = plain(function)
-    if not isinstance(function, FunctionType):
-        return False
-    scope = globals_of(function) | dict(
-        zip(function.__code__.co_freevars, closure_of(function), strict=True)
+    return isinstance(function, FunctionType) and any(
+        getattr(value, "__self__", None) is generator
+        for value in values_used_by(function)
+        for generator in _generators()
     )
-    value = None
-    for code in codes_of(function.__code__):
-        for step in dis.get_instructions(code):
-            if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
-                value = scope.get(step.argval)
-            elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(value, ModuleType):
-                value = getattr(value, step.argval, None)
-            else:
-                value = None
-            if any(getattr(value, "__self__", None) is generator for generator in _generators()):
-                return True
-    return False
 
 
 def _generators() -> list[object]:

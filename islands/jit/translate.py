@@ -1,11 +1,11 @@
 """Compile a plain function together with the plain functions that it calls."""
 
-import hashlib
+import sys
 from collections.abc import Callable
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
-from islands.jit import Apart, Function
+from islands.jit import Function
 from islands.jit.source import closure_of, globals_of, is_local, names_in, package_of, plain
 
 
@@ -17,15 +17,15 @@ class Translator:
     """
 
     def __init__(self, jit: Callable[[Function], Any], replacements: dict[Any, Any]) -> None:
-        self._jit, self._apart = jit, replacements.get(Apart, lambda compiled: compiled)
-        self._done = dict(replacements)
+        self._jit, self._done = jit, dict(replacements)
 
     def __call__(self, function: FunctionType) -> Any:
         if function not in self._done:
             scope = {"__name__": function.__module__ or "__main__", "__builtins__": __builtins__}
             cells = tuple(CellType() for _ in function.__closure__ or ())
             copy = FunctionType(function.__code__, scope, None, function.__defaults__, cells)
-            copy.__qualname__ = unique_name(function)
+            if copy.__module__ not in sys.modules:  # Numba would lose track of a recursive call
+                copy.__module__ = "__main__"
             copy.__kwdefaults__ = function.__kwdefaults__
             copy.__dict__.update(function.__dict__, original=function)
             self._done[function] = self._jit(copy)  # before its callees, one of which may be itself
@@ -43,25 +43,9 @@ class Translator:
         if not (ours or is_local(inner) or inner is not value):
             return value  # a library's: Numba knows it or refuses it
         if isinstance(inner, FunctionType):
-            return self._apart(self(inner)) if isinstance(value, Apart) else self(inner)
+            return self(inner)
         module = ModuleType(inner.__name__)
         for name in names_in(user):
             if name in vars(inner):
                 setattr(module, name, self._referent(vars(inner)[name], user, (*within, value)))
         return module
-
-
-def unique_name(function: Any, *extra: object) -> str:
-    """Name a function after what it closes over, since cached code is linked by name."""
-    if not function.__closure__ and not extra:
-        return function.__qualname__
-    digest = hashlib.sha256(repr((_identity(function), extra)).encode()).hexdigest()
-    return f"{function.__name__.strip('<>')}_{digest[:16]}"
-
-
-def _identity(value: Any, within: tuple[Any, ...] = ()) -> object:
-    value = plain(value)
-    if not isinstance(value, FunctionType):
-        return value if package_of(type(value)) in ("builtins", "islands") else type(value)
-    inner = [] if value in within else closure_of(value)
-    return value.__module__, value.__qualname__, [_identity(v, (*within, value)) for v in inner]

@@ -1,0 +1,114 @@
+"""Machine code: how it is put together, and how it is turned into bytes and back."""
+
+import io
+import itertools
+import os
+import pickle
+import uuid
+import weakref
+from types import SimpleNamespace
+from typing import Any
+
+from llvmlite import binding as llvm
+from llvmlite import ir
+from numba.core import compiler, environment, serialize
+from numba.core.bytecode import FunctionIdentity
+from numba.core.codegen import JITCodeLibrary, RuntimeLinker
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
+
+
+def _number_functions_uniquely() -> None:
+    """Code is linked by names that hold a serial number, which every process would start at 1."""
+    FunctionIdentity._unique_ids = itertools.count(uuid.uuid4().int >> 64)
+
+
+_number_functions_uniquely()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_number_functions_uniquely)
+
+
+class _Part(JITCodeLibrary):
+    """A callee. Numba would optimise and assemble it alone, then again within each caller."""
+
+    codegen = SimpleNamespace(set_env=lambda name, env: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+
+class _Whole(JITCodeLibrary):
+    """An entry point with all its parts."""
+
+    def _optimize_final_module(self) -> None:
+        # Functions that call each other do so through pointers, which a load would leave unset.
+        module = self._final_module
+        while pointer := next(filter(_is_unset_pointer, module.global_variables), None):
+            name = pointer.name.removeprefix(RuntimeLinker.PREFIX)
+            module.link_in(_pointer_to(name))
+            module.link_in(_parts[name]._get_module_for_linking(), preserve=True)
+        super()._optimize_final_module()
+
+
+def _is_unset_pointer(variable: Any) -> bool:
+    return variable.is_declaration and variable.name.startswith(RuntimeLinker.PREFIX)
+
+
+def _pointer_to(name: str) -> Any:
+    module = ir.Module()
+    function = ir.Function(module, ir.FunctionType(ir.VoidType(), ()), name)
+    pointer = ir.GlobalVariable(module, function.type, RuntimeLinker.PREFIX + name)
+    pointer.initializer = function
+    return llvm.parse_assembly(str(module))
+
+
+_parts: weakref.WeakValueDictionary[str, _Part] = weakref.WeakValueDictionary()
+
+
+class AsPart(compiler.Compiler):
+    """The pipeline for a function that only compiled code calls."""
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Part(self.state.targetctx.codegen(), function.__name__)
+        code = super().compile_extra(function)
+        _parts[code.fndesc.llvm_func_name] = code.library
+        return code
+
+
+class AsWhole(compiler.Compiler):
+    """The pipeline for a kernel or a hook."""
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Whole(self.state.targetctx.codegen(), function.__name__)
+        self.state.library.enable_object_caching()
+        code = super().compile_extra(function)
+        for env in code._find_referenced_environments():  # which `print` needs
+            code.codegen.set_env(env.env_name, env)
+        return code
+
+
+class _Pickler(serialize.NumbaPickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, environment.Environment):  # would import its module, even a user's
+            return environment._rebuild_env, (__name__, value.consts, value.env_name)
+        return super().reducer_override(value)
+
+
+def dumps(code: Any) -> bytes:
+    _Pickler(stream := io.BytesIO()).dump(code._replace(type_annotation=None)._reduce())
+    return stream.getvalue()
+
+
+def loads(stored: bytes) -> Any:
+    """Load code without importing Numba's implementations, which takes longer than all the rest."""
+    context = cpu_target.target_context
+    rtsys.initialize(context)
+    if b"_numba_hashsecret" in stored:  # the only symbols that one of those imports defines
+        context.refresh()
+    return compiler.CompileResult._rebuild(context, *pickle.loads(stored))
