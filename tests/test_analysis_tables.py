@@ -174,12 +174,12 @@ def test_compare_labels_rows_with_what_differs(run, tmp_path):
     other = queens_run(tmp_path / "other", seed=2, migration={"every": 10})
     both = gaisland.compare([run.path, other])
     assert both.columns[:3].tolist() == ["run", "seed", "migration.every"]
-    assert both.groupby(["run", "seed", "migration.every"]).size().to_dict() == {
+    assert both.groupby(["run", "seed", "migration.every"], observed=True).size().to_dict() == {
         ("queens", 1, 5): 4 * 13,
         ("other", 2, 10): 4 * 7,
     }
     last = gaisland.compare({"a": run, "b": other}, "populations", epoch=-1, island=0)
-    assert last.groupby("run").epoch.agg(set).to_dict() == {"a": {12}, "b": {6}}
+    assert last.groupby("run", observed=True).epoch.agg(set).to_dict() == {"a": {12}, "b": {6}}
     frozen_copy(tmp_path / "killed").joinpath("result.json").unlink()
     results = gaisland.compare(f"{tmp_path}/*", "results").set_index("run")
     assert results.best.isna().to_dict() == {"killed": True, "other": False}

@@ -14,7 +14,7 @@ from gaisland.analysis.plots import style
 from gaisland.analysis.run import Run
 
 LABELS = 12
-HELP = ListedColormap(colormaps["Blues"](np.linspace(0.3, 1, 64)), bad=style.FAINT)
+HELP = ListedColormap(colormaps["Blues"](np.linspace(0.3, 1, 64))).with_extremes(bad=style.FAINT)
 
 
 def migration(run: Run, ax: Axes) -> None:
