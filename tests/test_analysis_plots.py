@@ -135,6 +135,13 @@ def test_a_tour_closes_and_a_path_does_not(tmp_path, display, route):
     assert drawn(run, "tour").lines[0].get_xdata().tolist() == route
 
 
+@pytest.mark.parametrize(("name", "kind"), [("tsp", "tour"), ("weighted_queens", "board")])
+def test_a_display_of_text_is_refused(tmp_path, name, kind):
+    run = holding(tmp_path, name, [0, 1], points=[["a", "b"]] * 2, weights=[["a", "b"]] * 2)
+    with pytest.raises(InputError, match="do not fit"):
+        drawn(run, kind)
+
+
 def test_a_geographic_tour_has_north_at_the_top(tmp_path):
     run = holding(tmp_path, "tsp", [0, 1], points=[[60, 5], [40, 9]], geographic=True)
     route, dots = drawn(run, "tour").lines

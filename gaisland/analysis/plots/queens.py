@@ -82,7 +82,7 @@ def _draw(run: Run, ax: Axes, epoch: int | None) -> np.ndarray:
     columns, best, source = style.best_order(run, epoch)
     size, weights = len(columns), run.display.get("weights")
     if weights is not None:
-        if weights.shape != (size, size):
+        if weights.shape != (size, size) or weights.dtype.kind not in "iuf":
             raise InputError(f"{run.path}: its weights do not fit a board of {size:,} queens")
         image = ax.imshow(weights, ListedColormap(colormaps["YlGn"](np.linspace(0, 0.6, 64))))
         style.colour_bar(ax, image, "weight")

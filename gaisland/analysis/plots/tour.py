@@ -17,19 +17,19 @@ def tour(run: Run, ax: Axes, epoch: int | None = None) -> None:
     points, closed = display.get("points"), bool(display.get("closed", True))
     if points is None:
         raise InputError(f"{run.path} has distances but no coordinates, so it has no map to draw")
-    if points.ndim != 2 or len(points) != len(order) or points.shape[1] < 2:
+    if points.shape != (len(order), 2) or points.dtype.kind not in "iuf":
         raise InputError(f"{run.path}: its coordinates do not fit a tour of {len(order):,} points")
     start, end = ([display[name]] if name in display else [] for name in ("start", "end"))
-    route = np.vstack([*start, points[order, :2], *end])
+    route = np.vstack([*start, points[order], *end])
     route = np.vstack([route, route[0]]) if closed else route
     if "geographic" in display:  # given as latitude and longitude
-        points, route = points[:, 1::-1], route[:, ::-1]
+        points, route = points[:, ::-1], route[:, ::-1]
         ax.set(xlabel="longitude", ylabel="latitude")
     weight = float(np.clip(25 / len(order) ** 0.45, 0.15, 1.5))
     ax.plot(*route.T, color=style.BLUE, linewidth=weight)
     if len(order) <= DOTTED:
         many = len(order) > style.RASTERIZED
-        ax.plot(*points.T[:2], "o", ms=2.4 * weight, mew=0, color=style.INK, rasterized=many)
+        ax.plot(*points.T, "o", ms=2.4 * weight, mew=0, color=style.INK, rasterized=many)
     keys = []
     if start or not closed:
         keys += ax.plot(*route[0], "o", ms=8, mec="white", color="#2a7f46", label="start")
