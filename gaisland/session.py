@@ -5,31 +5,25 @@ import logging
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gaisland import folder
 from gaisland.config import model
 from gaisland.config.initial import starting_genomes
 from gaisland.config.messages import prefixed
-from gaisland.config.reading import to_yaml
-from gaisland.formats.tsplib import tour_text
-from gaisland.request import CHANGEABLE, Request
+from gaisland.request import Request
 from gaisland.results import Progress, Result
 from islands import trial
 from islands.errors import FitnessError, RunError
 from islands.gpu.support import require_compiled
 from islands.jit import cache
 from islands.population import Individuals
-from islands.tours.travel import Travel
 from migration.archipelago import Archipelago
 from migration.coordinator import Ledger
 from migration.executors.placement import Placement
-from migration.store import checkpoints, files
 from migration.store.checkpoints import Checkpoint
 
 if TYPE_CHECKING:
-    from migration.store.writer import Writer
+    from gaisland.recording import Recording
 
 log = logging.getLogger("gaisland")
 
@@ -39,37 +33,26 @@ class Session:
 
     def __init__(self, request: Request, stack: contextlib.ExitStack) -> None:
         self._out = request.out
-        start = self._reopen(request, stack) if request.resuming else None
+        self._recording = recording = _recording_for(request, stack)
         stack.enter_context(
             cache.announcing(lambda: log.warning("Compiling for this machine; this is done once."))
         )
-        self.problem, self._interpreted, compiler = trial.try_compiling(request.problem)
         chosen = model.check(request.given)
-        if chosen.use_gpu:
-            require_compiled(self._interpreted)
-        for role, reason in self._interpreted.items():
-            if reason:
-                log.warning(f"The {role.replace('_', ' ')} runs as plain Python: {reason}")
-        placement = Placement(chosen, chosen.use_gpu, stack)
+        self.problem, self._interpreted, compiler = trial.try_compiling(request.problem)
+        _report_uncompiled(self._interpreted, chosen.use_gpu)
+
+        placement, compiled = (
+            Placement(chosen, chosen.use_gpu, stack),
+            "fitness" not in self._interpreted,
+        )
         with prefixed(request.source):
-            resolved = model.resolve(
-                request.given, self.problem, placement.cpus, "fitness" not in self._interpreted
-            )
-            config, blueprint = self.config, _ = resolved
-            if start is None:
-                given = starting_genomes(
-                    config.initial, self.problem.genome, config.islands * blueprint.population
-                )
-                start = Checkpoint(Ledger.new(config.islands, given).save(), None, 0.0)
-        manifest = None
-        if request.out and not request.resuming:  # before any call can change what it covers
-            manifest = folder.manifest_of(request.problem, config.problem, request.out)
-        placement.open(blueprint, config.islands, not self._interpreted, compiler)
-        self._run = Archipelago(config, placement, start)
-        if request.out:
-            self._run.writer = self._open_folder(
-                request.out, manifest, start, to_yaml(resolved.as_dict()), stack
-            )
+            resolved = model.resolve(request.given, self.problem, placement.cpus, compiled)
+            start = (recording and recording.checkpoint) or _beginning(resolved)
+        self.config = resolved.config
+        placement.open(resolved.blueprint, self.config.islands, not self._interpreted, compiler)
+        self._run = Archipelago(self.config, placement, start)
+        if recording:
+            self._run.writer = recording.begin(resolved, start)
 
     def watch(self, show: Callable[[Progress], None]) -> None:
         """Have `show` called within long epochs too."""
@@ -98,46 +81,6 @@ class Session:
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler or signal.SIG_DFL)
-
-    @staticmethod
-    def _reopen(request: Request, stack: contextlib.ExitStack) -> Checkpoint:
-        from migration.store.writer import locked
-
-        assert request.out is not None
-        with folder.writing_to(request.out):
-            stack.enter_context(locked(request.out))
-            start = checkpoints.read(request.out)
-        folder.check_belongs(start, request.out, CHANGEABLE)
-        if request.new_stop:
-            start.ledger["rations"][:] = 0  # they were shares of the old budget
-        return start
-
-    def _open_folder(
-        self,
-        out: Path,
-        manifest: bytes | None,
-        start: Checkpoint,
-        config: bytes,
-        stack: contextlib.ExitStack,
-    ) -> "Writer":
-        from migration.store.writer import Writer, locked
-
-        writer = Writer(out, self.problem, self.config.snapshots)
-        with folder.writing_to(out):
-            if manifest:
-                out.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(locked(out))
-                folder.check_unused(out)
-                writer.create(start)
-                if self.problem.display:
-                    files.write_bytes(out / files.DISPLAY, folder.display_of(self.problem))
-            else:
-                writer.rewind(start.epoch)
-            files.write_bytes(out / files.CONFIG, config)
-            if manifest:  # last: with it, the folder is a run
-                files.write_bytes(out / files.MANIFEST, manifest)
-        stack.callback(writer.close)
-        return writer
 
     def _conclude(self, progress: Progress) -> Result:
         run, stop = self._run, self.config.stop
@@ -173,10 +116,8 @@ class Session:
             _members=[report.members for report in last.reports if report.members is not None],
             _solutions=list(solutions.genomes),
         )
-        if run.writer:
-            if isinstance(self.problem.data, Travel) and result.solution is not None:
-                run.writer.put(files.TOUR, tour_text(result.solution).encode())
-            run.writer.put(files.RESULT, result.to_json().encode())  # last: it means finished
+        if self._recording:
+            self._recording.end(result)
         if failure:
             failure.result = result
             raise failure
@@ -192,3 +133,26 @@ class Session:
             if objection := trial.disagreement(self.problem, genomes[row], tuple(scores[row])):
                 return RunError(f"the result failed its check: {objection}; try compile=False")
         return None
+
+
+def _recording_for(request: Request, stack: contextlib.ExitStack) -> "Recording | None":
+    if request.out is None:
+        return None
+    from gaisland.recording import Recording  # a run without a folder need not load Arrow
+
+    return Recording(request.out, request, stack)
+
+
+def _report_uncompiled(reasons: dict[str, str], gpu: bool) -> None:
+    if gpu:
+        require_compiled(reasons)
+    for role, reason in reasons.items():
+        if reason:
+            log.warning(f"The {role.replace('_', ' ')} runs as plain Python: {reason}")
+
+
+def _beginning(resolved: model.Resolved) -> Checkpoint:
+    config, blueprint = resolved
+    room = config.islands * blueprint.population
+    given = starting_genomes(config.initial, blueprint.problem.genome, room)
+    return Checkpoint(Ledger.new(config.islands, given).save(), None, 0.0)

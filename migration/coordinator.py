@@ -157,8 +157,15 @@ class Coordinator:
         goal, restarts = self._capped(self._next_goal()), set(self._restarting(ledger.epoch + 1))
         arrivals = ledger.coming.arrivals(self.policy.islands)
         return {
-            i: Order(ledger.epoch + 1, goal, *ration, restart=i in restarts, immigrants=arrivals[i])
-            for i, ration in enumerate(ledger.rations.tolist())
+            i: Order(
+                ledger.epoch + 1,
+                goal,
+                evaluations,
+                hits,
+                restart=i in restarts,
+                immigrants=arrivals[i],
+            )
+            for i, (evaluations, hits) in enumerate(ledger.rations.tolist())
         }
 
     def _next_goal(self) -> int:

@@ -11,6 +11,7 @@ import time
 
 import numpy as np
 import pytest
+from analysis_folders import FROZEN
 from conftest import ROOT
 from shared_cases import BUSY, assert_same_run, onemax
 
@@ -88,6 +89,14 @@ def test_leaving_evolve_saves_a_run_that_resumes_from_a_moved_folder(tmp_path):
     resume(tmp_path / "moved", onemax())
     solve(onemax(), out=tmp_path / "straight", **config)
     assert_same_run(tmp_path / "moved", tmp_path / "straight")
+
+
+def test_a_folder_of_format_1_resumes(tmp_path):
+    before, run = gaisland.load(FROZEN), shutil.copytree(FROZEN, tmp_path / "run")
+    assert len(resume(run, stop={"solutions": 9, "generations": 4000}).solutions) == 9
+    history, kept = gaisland.load(run).history, before.history.query("epoch < epoch.max()")
+    assert history[: len(kept)].equals(kept)
+    assert (history.groupby("island").epoch.diff().dropna() == 1).all()
 
 
 def test_more_solutions_can_be_asked_for(tmp_path):
