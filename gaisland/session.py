@@ -35,7 +35,9 @@ class Session:
         self._out = request.out
         self._recording = recording = _recording_for(request, stack)
         stack.enter_context(
-            cache.announcing(lambda: log.warning("Compiling for this machine; this is done once."))
+            cache.announcing(
+                lambda: log.warning("Compiling what this run needs, for later runs too.")
+            )
         )
         chosen = model.check(request.given)
         self.problem, self._interpreted, compiler = trial.try_compiling(request.problem)

@@ -124,13 +124,15 @@ def _field_values(name: str, parameter: Float) -> np.ndarray:
 def _as_record(genes: np.ndarray, data: tuple[np.ndarray, np.ndarray, np.ndarray]) -> Any:
     records, layout, options = data
     raw = records.view(np.uint8)
+    words = raw[: len(raw) // 8 * 8]
+    integers, floats = words.view(np.int64), words.view(np.float64)
     for i in range(len(genes)):
         offset, width, start, kind = layout[i, 0], layout[i, 1], layout[i, 2], layout[i, 3]
         if kind & UNORDERED:
             for k in range(width):
                 raw[offset + k] = options[start + int(genes[i]) * width + k]
         elif kind & WHOLE:
-            raw[offset : offset + 8].view(np.int64)[0] = genes[i]
+            integers[offset // 8] = genes[i]
         else:
-            raw[offset : offset + 8].view(np.float64)[0] = genes[i]
+            floats[offset // 8] = genes[i]
     return records[0]

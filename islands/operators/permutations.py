@@ -7,7 +7,7 @@ import numpy as np
 from islands.jit import inline
 from islands.operators.vectors import cut_points
 from islands.population import copy, same
-from islands.rng import Rng, below
+from islands.rng import Rng, below, bits, shuffle
 
 
 class Workspace(NamedTuple):
@@ -104,19 +104,24 @@ def uniform_crossover(
     a: np.ndarray, b: np.ndarray, child: np.ndarray, rng: Rng, work: Workspace
 ) -> None:
     """Keep what the parents share and half of the rest of `a`; fill from `b`, then at random."""
+    # A hole is -1, which is all ones. Masks stand in for branches, which would be unpredictable.
     taken = work.marks
-    _clear(taken)
+    for start in range(0, len(a), 64):
+        coins, left, right, block = bits(rng), a[start:], b[start:], child[start : start + 64]
+        for i in range(len(block)):
+            kept = np.int64(coins >> np.uint64(i)) & 1 | (left[i] == right[i])
+            block[i], taken[np.uint32(left[i])] = left[i] | (kept - 1), kept
     for i in range(len(a)):
-        kept = (a[i] == b[i]) | (below(rng, 2) == 1)
-        child[i], taken[np.uint32(a[i])] = a[i] if kept else -1, kept
+        value = np.uint32(b[i])
+        fits = (child[i] >> 31) & (np.int64(taken[value]) - 1)
+        child[i] &= b[i] | ~fits
+        taken[value] -= fits
+    shuffle(rng, work.values[: _gather_unmarked(a, work, np.uint64(0))])
+    used = 0
     for i in range(len(a)):
-        if child[i] < 0 and not taken[np.uint32(b[i])]:
-            child[i], taken[np.uint32(b[i])] = b[i], 1
-    left: Any = np.int64(_gather_unmarked(a, work, np.uint64(0)))
-    for i in range(len(a)):
-        if child[i] < 0:
-            pick, left = below(rng, left), left - 1
-            child[i], work.values[pick] = work.values[pick], work.values[left]
+        hole = child[i] >> 31
+        child[i] &= work.values[np.uint32(used)] | ~hole
+        used -= hole
 
 
 @inline

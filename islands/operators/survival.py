@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from islands.jit import inline
 from islands.population import MEMBERS, Population, better, copy, rank, sift_up
+
+BLOCK = 64  # genes compared at once
 
 
 def keep_best(
@@ -47,13 +50,19 @@ def crowd(
         if better(population.scores, order[size - 1], order[newcomer]):
             continue
         x, rival = genomes[order[newcomer]], 0
-        while rival < size - 1 and _distance(x, genomes[order[rival]]) > radius:
+        while rival < size - 1 and _apart(x, genomes[order[rival]], radius):
             rival += 1
         challenge(population, rival, newcomer)
 
 
-def _distance(a: np.ndarray, b: np.ndarray) -> int:
+@inline
+def _apart(a: np.ndarray, b: np.ndarray, radius: int) -> bool:
+    """Whether more than `radius` genes differ. Between strangers, the first few blocks tell."""
     count = np.int32(0)
-    for i in range(len(a)):
-        count = np.int32(count + (a[i] != b[i]))
-    return int(count)
+    for start in range(0, len(a), BLOCK):
+        left, right = a[start : start + BLOCK], b[start:]
+        for i in range(len(left)):
+            count = np.int32(count + (left[i] != right[i]))
+        if count > radius:
+            return True
+    return False

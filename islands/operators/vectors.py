@@ -139,7 +139,9 @@ def blend(a: np.ndarray, b: np.ndarray, child: np.ndarray, rng: Rng, bounds: Bou
     """BLX-0.5 (Eshelman and Schaffer, 1993): around and between the parents' values."""
     for i in range(len(a)):
         weight = 2.0 * unit(rng) - 0.5
-        if bounds.kinds[i] & UNORDERED or a[i] == b[i]:
+        if not bounds.kinds[i]:
+            child[i] = min(max(a[i] + weight * (b[i] - a[i]), bounds.low[i]), bounds.high[i])
+        elif bounds.kinds[i] & UNORDERED or a[i] == b[i]:
             child[i] = a[i] if weight < 0.5 else b[i]
         else:
             first, second = to_share(a[i], bounds, i), to_share(b[i], bounds, i)
