@@ -1,5 +1,6 @@
 """Compiled code is reused when nothing has changed, and never otherwise."""
 
+import gc
 import json
 import os
 import shutil
@@ -116,6 +117,14 @@ def test_functions_that_call_each_other_can_be_entered_at_either(folder):
     source = CHANGES["mutual recursion"][0].replace("?", "1") + "\nother = lambda x: h(len(x))"
     scope, one_run = cache_cases.scope_of(source), compiler.Compiler()
     assert [cache_cases.score(scope[name], None, one_run) for name in ("f", "other")] == [4, 5]
+
+
+def test_code_that_prints_outlives_the_run_that_compiled_it(folder, capsys):
+    source = "def g(x): print(x + 7)\ndef f(x):\n g(x)\n return 1"
+    for compiled in True, False:
+        assert outcome(source) == (1, compiled)
+        gc.collect()
+    assert capsys.readouterr().out == "[7 7 7]\n" * 2
 
 
 def every_role():

@@ -63,10 +63,15 @@ def _fetch(
         if ours:
             cache.missed()
         code = build()
-        if not code.library.has_dynamic_globals and unchanged():  # it holds no address
+        if _is_portable(code) and unchanged():
             with contextlib.suppress(Exception):  # pickling runs arbitrary code
                 entry.write(linking.dumps(code))
         return code
+
+
+def _is_portable(code: Any) -> bool:
+    """Whether it holds no address of a Python object."""
+    return not code.library.has_dynamic_globals
 
 
 def _load(entry: cache.Entry) -> Any:
@@ -104,13 +109,13 @@ def compile_kernel(function: Any) -> Function:
         return _KernelDispatcher(function)
 
 
-def _build_hook(step: Any, kind: Any, ours: bool) -> Any:
+def _build_hook(step: Any, kind: Any, allocating: bool = False) -> Any:
     """Compile `(a, b, c, address)` calling the step. Numba merges no call made with a star."""
     scope = {"__name__": __name__, "step": step, "unpack": intrinsics.unpacker(kind)}
     spelled = "".join(f", bound[{i}]" for i in range(len(kind)))
     source = f"def hook(a, b, c, address):\n bound = unpack(address)\n step(a, b, c{spelled})"
     exec(compile(source, __file__, "exec"), scope)
-    return _build(scope["hook"], intrinsics.STEP, _nrt=not ours, **_INNER)
+    return _build(scope["hook"], intrinsics.STEP, _nrt=allocating, **_INNER)
 
 
 _loaded: dict[str, Any] = {}  # by key. Numba never frees machine code, so none is loaded twice
@@ -137,7 +142,7 @@ class Compiler:
     def _ours(self, step: Any, kind: Any) -> Any:
         key = key_of(identity_of(step), kind).digest
         if key not in _loaded:
-            _loaded[key] = _fetch(key, lambda: _build_hook(_built_ins(step), kind, True), True)
+            _loaded[key] = _fetch(key, lambda: _build_hook(_built_ins(step), kind), ours=True)
         return _loaded[key]
 
     def _theirs(self, step: Any, kind: Any) -> Any:
@@ -146,14 +151,14 @@ class Compiler:
 
         def build() -> Any:
             self._built.append((step, kind, key))
-            return _build_hook(step, kind, ours=False)
+            return _build_hook(step, kind, allocating=True)
 
         if not key.exact or numba_is_altered():
             return build()
         if key.digest in _loaded:
             return _loaded[key.digest]
-        code = _fetch(key.digest, build, False, self._unchanged)
-        if not code.library.has_dynamic_globals and self._unchanged():
+        code = _fetch(key.digest, build, ours=False, unchanged=self._unchanged)
+        if _is_portable(code) and self._unchanged():
             _loaded[key.digest] = code
         return code
 

@@ -88,9 +88,10 @@ class AsWhole(compiler.Compiler):
         self.state.library = _Whole(self.state.targetctx.codegen(), function.__name__)
         self.state.library.enable_object_caching()
         code = super().compile_extra(function)
-        for env in code._find_referenced_environments():  # which `print` needs
+        environments = code._find_referenced_environments()  # `print` needs its caller's
+        for env in environments:
             code.codegen.set_env(env.env_name, env)
-        return code
+        return code._replace(referenced_envs=environments)  # which must outlive the parts
 
 
 class _Pickler(serialize.NumbaPickler):
