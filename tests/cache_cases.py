@@ -52,7 +52,6 @@ CHANGES = {
         + "g(len(x))",
         *("1", "2", 4, 5),
     ),
-    "print, hash": ("def f(x):\n print(x)\n return ? + (hash('a' * len(x)) == 0)", *"12", 1, 2),
 }
 #: Sources whose fitness is the number put for "?".
 UNDESCRIBED = {

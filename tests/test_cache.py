@@ -127,6 +127,12 @@ def test_code_that_prints_outlives_the_run_that_compiled_it(folder, capsys):
     assert capsys.readouterr().out == "[7 7 7]\n" * 2
 
 
+def test_a_new_process_has_the_symbols_that_loaded_code_needs(folder):
+    source = "def f(x):\n print(x)\n return 1 + (hash('ab'[: len(x)]) == 0)"
+    assert outcome(source) == (1, True)
+    assert in_new_process(folder.parent, source) == [(1, False)]
+
+
 def every_role():
     def flip(x, move):
         x[move[0]] ^= 1

@@ -29,7 +29,7 @@ def inline(function: F) -> F:
 
 
 def merged(function: F) -> F:
-    """Compile `function` as part of its caller, which is quicker for a thin, uncached wrapper."""
+    """Compile `function` as part of its caller, which is quicker for a thin wrapper."""
     return _with(function, inline="always")
 
 
