@@ -112,23 +112,28 @@ def _evolve(problem, config, epochs, seconds):
 
 
 def _trace(problem, config, epochs, seconds):
-    """Return each island's CPU seconds in each epoch, as if it had a core to itself."""
-    spent = collections.defaultdict(collections.Counter)
+    """Return each island's CPU seconds in each epoch, and whether each could be begun ahead."""
+    spent, known = collections.defaultdict(collections.Counter), {}
 
     def note(seconds, island, order):
         spent[order.epoch][island] += seconds
+        if order.then:
+            known[order.epoch + 1, island] = order.then.restart
+        if known.get((order.epoch, island), order.restart) != order.restart:
+            del known[order.epoch, island]  # a wrong guess
 
     with timed(Island, "stride", time.thread_time, note):
         _evolve(problem, config | {"workers": 1}, epochs, seconds)
-    return np.array([[row[island] for island in spent[0]] for row in spent.values()])
+    cells = [[(epoch, island) for island in spent[0]] for epoch in spent]
+    times = np.array([[spent[epoch][island] for epoch, island in row] for row in cells])
+    return times, np.array([[cell in known for cell in row] for row in cells])
 
 
-def _efficiency(times, late, driver=0.0):
+def _efficiency(times, ahead, driver=0.0):
     """Replay a trace with a worker for each island, and `driver` seconds between epochs."""
     free, closed = np.zeros(times.shape[1]), [0.0, 0.0]
-    for epoch, row in enumerate(times):
-        known = closed[-2] if late and epoch > AHEAD_FROM else closed[-1]
-        free = np.maximum(free, known) + row
+    for row, early in zip(times, ahead, strict=True):
+        free = np.maximum(free, np.where(early, closed[-2], closed[-1])) + row
         closed.append(max(free.max(), closed[-1]) + driver)
     return times.mean(axis=1).sum() / closed[-1]
 
@@ -149,17 +154,16 @@ def _idle_share(problem, config, seconds):
         return 1 - sum(busy) / (2 * (time.perf_counter() - started))
 
 
-def waiting(seconds=3.0):
+def waiting(seconds=2.0):
     rows = []
     for name, (problem, config) in _problems().items():
         row = {"waiting, %": name}
         for islands in 4, 2:
             share = _idle_share(problem, config | {"islands": islands}, seconds)
             row[f"{islands} islands on 2 threads"] = 100 * share
-        late = model.resolve(config | {"islands": 8}, problem, 8, True).config.migration.late
-        times = _trace(problem, config | {"islands": 8}, 60, seconds)
-        row["8 on 8, replayed"] = 100 * (1 - _efficiency(times, late))
-        row["the same, never ahead"] = 100 * (1 - _efficiency(times, False))
+        times, ahead = _trace(problem, config | {"islands": 8}, 20, 4 * seconds)
+        row["8 on 8, replayed"] = 100 * (1 - _efficiency(times, ahead))
+        row["the same, never ahead"] = 100 * (1 - _efficiency(times, ahead & False))
         rows.append(row)
     table(rows)
 
@@ -192,22 +196,26 @@ def projection(cores=1000, workers=8):
             if problem.target is not None and not config and name != "Trap, 200 bits":
                 continue  # its first epoch solves it
             full = _defaults_for(cores, problem, config, 1)
-            epoch = _trace(problem, full, 3, 0)[1:].mean()
+            epoch = _trace(problem, full, 3, 0)[0][1:].mean()
             call, save = _driver_seconds(problem, full, workers)
             driver = cores * (call + save * epoch / CHECKPOINT_SECONDS)
             # Epochs a twentieth as long are measured. They vary more than the full ones would.
-            small = _trace(problem, _defaults_for(cores // 16, problem, config, 8), 40, 0)[1:]
+            trace = _trace(
+                problem, _defaults_for(cores // 16, problem, config, 8), AHEAD_FROM + 30, 0
+            )
+            small, ahead = (rows[AHEAD_FROM + 1 :] for rows in trace)
             # Each imagined island follows a measured one for five epochs, and then another.
             followed = rng.integers(8, size=(len(small) // 5, cores)).repeat(5, axis=0)
             times = np.take_along_axis(small, followed, axis=1) * epoch / small.mean()
-            times = np.tile(times, (10, 1))
+            ahead = np.take_along_axis(ahead, followed, axis=1)
             rows.append(
                 {
                     "problem": name,
                     "population": full["population"],
                     "epoch, s": epoch,
                     "driver per epoch, s": driver,
-                    "efficiency, %": 100 * _efficiency(times, full["migration"]["late"], driver),
+                    "efficiency, %": 100
+                    * _efficiency(*(np.tile(a, (10, 1)) for a in (times, ahead)), driver),
                 }
             )
             print(rows[-1], file=sys.stderr)

@@ -79,7 +79,7 @@ class Ledger:
     crossing: Crossing
     sheltered_until: np.ndarray  # an epoch, per island
     rations: np.ndarray  # per island, the totals of evaluations and hits at which it pauses
-    coming: Crossing | None = None  # late migrants, which arrive in the next epoch
+    coming: Crossing | None = None  # the next epoch's, where that is known already
     epoch: int = 0
     goal: int = 0  # the generation that ends this epoch
     improved: int = 0
@@ -150,7 +150,7 @@ class Coordinator:
         ]
 
     def _next_orders(self) -> dict[int, Order]:
-        """Exact, but for the rations and the rounds, which depend on this epoch's reports."""
+        """Exact, unless this epoch's reports change the rations or end a round."""
         ledger = self.ledger
         if ledger.coming is None:
             return {}
@@ -175,8 +175,11 @@ class Coordinator:
         last = self.policy.stop.generations
         return goal if last is None else min(goal, last)
 
+    def _mark(self, islands: list[int], epoch: int) -> None:
+        """Have islands restart as `epoch` starts. The shelter that follows is the only mark."""
+        self.ledger.sheltered_until[islands] = epoch + self.policy.restart.shelter
+
     def _restarting(self, epoch: int) -> list[int]:
-        """An island is marked for a restart by the shelter that follows it."""
         marked = self.ledger.sheltered_until == epoch + self.policy.restart.shelter
         return np.flatnonzero(marked).tolist()
 
@@ -237,15 +240,9 @@ class Coordinator:
         self._known.update(_digest(x) for _, new in epoch.solutions for x in new.genomes)
         ledger.epoch, ledger.goal = ledger.epoch + 1, self._next_goal()
 
-        reports, shelter = epoch.reports, self.policy.restart.shelter
-        nobody, late = Crossing.empty(ledger.best), self.policy.migration.late
-        if moving_on := self._next_round(reports):
-            ledger.sheltered_until[moving_on] = ledger.epoch + shelter
-            sent = due = nobody  # the tours of a spent round would take the next one over
-        else:
-            ledger.sheltered_until[self._stalled(reports)] = ledger.epoch + late + shelter
-            sent, due = self._route(reports, ledger.epoch + late), ledger.coming or nobody
-        ledger.crossing, ledger.coming = (due, sent) if late else (sent, None)
+        reports = epoch.reports
+        if not self._turn_round(reports):
+            self._migrate(reports)
         ledger.restarts = {i: reports[i].record_score for i in self._restarting(ledger.epoch)}
 
     def ration(self, epoch: Epoch) -> None:
@@ -262,15 +259,29 @@ class Coordinator:
             for turn, i in enumerate(busy)
         ]
 
-    @staticmethod
-    def _next_round(reports: list[Report]) -> list[int]:
+    def _migrate(self, reports: list[Report]) -> None:
+        """Mark stalled islands and route migrants, for this epoch or, if late, for the next."""
+        ledger, late = self.ledger, self.policy.migration.late
+        self._mark(self._stalled(reports), ledger.epoch + late)
+        sent = self._route(reports, ledger.epoch + late)
+        due = ledger.coming or Crossing.empty(ledger.best)
+        ledger.crossing, ledger.coming = (due, sent) if late else (sent, None)
+
+    def _turn_round(self, reports: list[Report]) -> bool:
         """Once a round is spent everywhere, half the islands begin the next, and then the rest."""
+        ledger, islands = self.ledger, list(range(len(reports)))
         numbers, spent = zip(*(report.rounds for report in reports), strict=True)
-        latest = max(numbers)
-        due = [i for i, number in enumerate(numbers) if 0 < number < latest]
-        if not due and all(spent):
-            due = list(range(max(1, len(reports) // 2)))
-        return due
+        latest, half = max(numbers), max(1, len(islands) // 2)
+        now, then = [i for i in islands if 0 < numbers[i] < latest], []
+        if not now and all(spent):
+            now, then = islands[:half], islands[half:]
+        if now:
+            self._mark(now, ledger.epoch)
+            self._mark(then, ledger.epoch + 1)
+            # Nobody migrates, since the tours of a spent round would take the next one over.
+            ledger.crossing = Crossing.empty(ledger.best)
+            ledger.coming = ledger.crossing if then or self.policy.migration.late else None
+        return bool(now)
 
     def _stalled(self, reports: list[Report]) -> list[int]:
         """Choose stalled islands to restart, worst first, while at least half stay established."""

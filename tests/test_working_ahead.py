@@ -51,6 +51,14 @@ def test_working_ahead_changes_nothing(eager, tmp_path, name, stop):
     assert_same_run(tmp_path / "eager", tmp_path / "patient")
 
 
+def test_the_second_half_of_the_islands_begins_its_round_ahead(eager, tmp_path):
+    problem, config = CASES["eax"]()[0], {"seed": 1, "islands": 4}
+    result, kept = eager(problem, out=tmp_path / "eager", **config)
+    solve(problem, out=tmp_path / "patient", workers=1, **config)
+    assert len(kept) == sum(kept) == len(gaisland.load(result.run_dir).restarts) > 0
+    assert_same_run(tmp_path / "eager", tmp_path / "patient")
+
+
 @pytest.mark.parametrize("solutions", [1, 30])
 def test_a_run_ends_in_the_epoch_that_meets_its_target(eager, tmp_path, solutions):
     config = LATE | {"stop": {"solutions": solutions}}

@@ -131,10 +131,11 @@ class EdgeAssembly(Search):
     def defaults(cls, problem: Problem, effort: Effort) -> dict[str, Any]:
         n = problem.genome.size
         size = effort.population or max(4, min(MOST_MEMBERS, n // 6, POPULATION_GENES // n))
+        late = effort.islands > sizing.FEW_ISLANDS  # tours in flight lengthen a round
         return {
             "population": size,
             "search": {"patience": 10 if effort.budgeted else 1},
-            "migration": {"every": 2, "migrants": size // 2, "late": True},
+            "migration": {"every": 2, "migrants": size // 2, "late": late},
             "restart": {"after": None, "shelter": 0},
             "stop": {"stall": None},
         }

@@ -125,14 +125,10 @@ class Genetic(Breeding):
         cls, problem: Problem, effort: Effort, defaults: dict[str, Any]
     ) -> dict[str, Any]:
         """Small islands that improve their children soon stall, so they grow instead."""
-        moves, chosen = problem.local_search, effort.search.get("local_search")
-        if moves is None or not effort.improving:
+        if problem.local_search is None or not effort.improving:
             return super().for_cluster(problem, effort, defaults)
-        work = UNKNOWN_IMPROVER_WORK * problem.genome.size
-        if isinstance(moves, Moves):
-            work = moves.work(problem, chosen if isinstance(chosen, dict) else {})
         most = min(MOST_IMPROVED, sizing.POPULATION_GENES // problem.genome.size)
-        return sizing.for_cluster(defaults, effort, sizing.plain_work(problem) + work, most)
+        return sizing.for_cluster(defaults, effort, _child_work(problem, effort), most)
 
     def variation(self) -> tuple[Hook, Hook, int]:
         settings, tools, genome = self.settings, self.tools, self.tools.problem.genome
@@ -160,6 +156,15 @@ class Genetic(Breeding):
         if name == "own":
             return self.tools.own(role)
         return None if name == "none" else self.tools.problem.genome.operator(known[name])
+
+
+def _child_work(problem: Problem, effort: Effort) -> int:
+    moves, chosen = problem.local_search, effort.search.get("local_search")
+    if not isinstance(moves, Moves):
+        return UNKNOWN_IMPROVER_WORK * problem.genome.size
+    return sizing.plain_work(problem) + moves.work(
+        problem, chosen if isinstance(chosen, dict) else {}
+    )
 
 
 @inline

@@ -89,7 +89,8 @@ def for_puzzle(effort: Effort) -> dict[str, Any]:
     A child goes on from where its parent stopped, so crossover would only undo that work.
     """
     search = {"crossover": "none", "mutation": "swap", "mutation_rate": 1.0, "elites": 1}
-    return {"population": effort.population or 2, "search": search}
+    every = {"start": 1, "end": 64}  # near the end, a child is quick, and migrants matter little
+    return {"population": effort.population or 2, "search": search, "migration": {"every": every}}
 
 
 def for_collecting(defaults: dict[str, Any]) -> dict[str, Any]:
