@@ -90,6 +90,12 @@ class Report(NamedTuple):
         return self.seeded and self.generation >= generation
 
 
+def counts_of(tally: list[int]) -> tuple[int, bool, int, int, int, int]:
+    """Return the fields with which a `Report` starts."""
+    seeded = tally[MEMBERS] > 0
+    return tally[GENERATION], seeded, tally[EVALUATIONS], tally[HITS], tally[NANS], tally[IMPROVED]
+
+
 class Outbox(NamedTuple):
     """What an island has to report of the epoch under way, as a checkpoint holds it."""
 
@@ -196,12 +202,7 @@ class Island:
         if len(self._found) > 1:
             self._found = [Individuals.join(self._found)]
         return Report(
-            generation=tally[GENERATION],
-            seeded=seeded,
-            evaluations=tally[EVALUATIONS],
-            hits=tally[HITS],
-            nans=tally[NANS],
-            improved=tally[IMPROVED],
+            *counts_of(tally),
             converged=search.converged(),
             rounds=search.rounds(),
             best=tuple(scores[members[0]].tolist()) if alive else WORST,

@@ -12,16 +12,13 @@ from islands.errors import RunError
 from islands.gpu.device import DeviceIslands
 from islands.gpu.kernels import BEST, EMIGRANTS, RECORD
 from islands.gpu.state import FAILED, LAST_GENERATION, group_of, is_done
-from islands.island import STRIDE_SECONDS, Blueprint, Order, Outbox, Report, State
+from islands.island import STRIDE_SECONDS, Blueprint, Order, Outbox, Report, State, counts_of
 from islands.population import (
     CURSOR,
     EVALUATED,
     EVALUATIONS,
     GENERATION,
-    HITS,
-    IMPROVED,
     MEMBERS,
-    NANS,
     Individuals,
 )
 from islands.searches.base import IDLE_GENERATIONS
@@ -111,12 +108,7 @@ class GpuWorker(Worker):
             leaving = i, slice(EMIGRANTS, EMIGRANTS + emigrants)
             reports.append(
                 Report(
-                    generation=tally[GENERATION],
-                    seeded=seeded,
-                    evaluations=tally[EVALUATIONS],
-                    hits=tally[HITS],
-                    nans=tally[NANS],
-                    improved=tally[IMPROVED],
+                    *counts_of(tally),
                     converged=tally[GENERATION] - tally[EVALUATED] >= IDLE_GENERATIONS,
                     best=(*scores[BEST],),
                     mean=mean,

@@ -2,10 +2,11 @@
 
 import contextlib
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaWarning
 from numba.core.registry import CPUDispatcher
@@ -118,6 +119,30 @@ def _build_hook(step: Any, kind: Any, allocating: bool = False) -> Any:
     return _build(scope["hook"], intrinsics.STEP, _nrt=allocating, **_INNER)
 
 
+def _outline(value: Any) -> Hashable:
+    """Tell types apart as `numba.typeof` does, which is too slow to ask for every island."""
+    if isinstance(value, tuple):
+        return type(value), *map(_outline, value)
+    if isinstance(value, np.ndarray):
+        flags = value.flags
+        return (
+            type(value),
+            value.dtype,
+            value.ndim,
+            flags.c_contiguous,
+            flags.f_contiguous,
+            flags.writeable,
+        )
+    return type(value)
+
+
+def _type_of(arguments: tuple[Any, ...]) -> Any:
+    if (outline := _outline(arguments)) not in _types:
+        _types[outline] = numba.typeof(arguments)
+    return _types[outline]
+
+
+_types: dict[Hashable, Any] = {}
 _loaded: dict[str, Any] = {}  # by key. Numba never frees machine code, so none is loaded twice
 
 
@@ -131,11 +156,11 @@ class Compiler:
 
     def address(self, step: Any, arguments: tuple[Any, ...], role: str) -> int:
         """Return the address of `step`, compiled for arguments of these types."""
-        kind = numba.typeof(arguments)
-        name = identity_of(step), kind, role
+        name = identity_of(step), _outline(arguments), role
         with global_compiler_lock:
             if name not in self._hooks:
-                self._hooks[name] = (self._ours if is_built_in(step) else self._theirs)(step, kind)
+                fetch = self._ours if is_built_in(step) else self._theirs
+                self._hooks[name] = fetch(step, _type_of(arguments))
             code = self._hooks[name]
             return code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
 
