@@ -17,17 +17,26 @@ import gaisland
 GENES, GOAL = 30, 1e-8
 
 NEW_FITNESS = """
-import gaisland, numba.core.event, peer_gas
-with numba.core.event.install_timer("numba:compile", print):
-    problem = gaisland.Problem(gaisland.Permutation(100), peer_gas.attacks)
-    gaisland.solve(problem, stop={"generations": 1})
+import sys, time, gaisland, peer_gas
+from islands.jit import compiler
+shift = int(sys.argv[1])
+problem = gaisland.Problem(gaisland.Permutation(100), lambda x: peer_gas.attacks(x) + shift)
+started = time.perf_counter()
+gaisland.solve(problem, stop={"generations": 1})
+print(time.perf_counter() - started)
 """
 
 
 def compiling():
-    command, here = [sys.executable, "-c", NEW_FITNESS], Path(__file__).parent
-    times = [float(subprocess.check_output(command, cwd=here)) for _ in range(4)]
-    table([{"compiling a new fitness in a new process, s": median(times[1:])}])
+    """A whole tiny run in a new process, after the imports. A new constant makes a new fitness."""
+
+    def seconds(shift):
+        command = [sys.executable, "-c", NEW_FITNESS, str(shift)]
+        return float(subprocess.check_output(command, cwd=Path(__file__).parent))
+
+    shifts = [time.time_ns() % 10**12 + i for i in range(4)]
+    new, again = (median([seconds(shift) for shift in shifts][1:]) for _ in range(2))
+    table([{"a new fitness, s": new, "the same again, s": again}])
 
 
 def onemax(seeds=5):

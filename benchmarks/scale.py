@@ -4,7 +4,6 @@ import collections
 import contextlib
 import itertools
 import pickle
-import sys
 import tempfile
 import time
 import tracemalloc
@@ -178,7 +177,10 @@ def _defaults_for(cores, problem, config, islands):
 def _driver_seconds(problem, config, workers):
     """Return the driver's CPU time for one Ray worker in an epoch, and in a checkpoint."""
     saves, config = [], config | {"islands": workers, "workers": workers, "executor": "ray"}
-    config["migration"] = config["migration"] | {"every": 1}  # as many bytes, and less to wait for
+    # As many bytes travel, with less to wait for.
+    config["migration"] = config["migration"] | {"every": 1}
+    if isinstance(config["search"].get("local_search"), dict):
+        config["search"] = config["search"] | {"local_search": False}
     with (
         tempfile.TemporaryDirectory() as out,
         timed(Archipelago, "_save", time.process_time, lambda spent, _: saves.append(spent)),
@@ -196,13 +198,11 @@ def projection(cores=1000, workers=8):
             if problem.target is not None and not config and name != "Trap, 200 bits":
                 continue  # its first epoch solves it
             full = _defaults_for(cores, problem, config, 1)
-            epoch = _trace(problem, full, 3, 0)[0][1:].mean()
+            epoch = _trace(problem, full, 2, 0)[0][1:].mean()
             call, save = _driver_seconds(problem, full, workers)
             driver = cores * (call + save * epoch / CHECKPOINT_SECONDS)
-            # Epochs a twentieth as long are measured. They vary more than the full ones would.
-            trace = _trace(
-                problem, _defaults_for(cores // 16, problem, config, 8), AHEAD_FROM + 30, 0
-            )
+            # The far shorter epochs of 48 cores are measured. They vary more than the full ones.
+            trace = _trace(problem, _defaults_for(48, problem, config, 8), AHEAD_FROM + 30, 0)
             small, ahead = (rows[AHEAD_FROM + 1 :] for rows in trace)
             # Each imagined island follows a measured one for five epochs, and then another.
             followed = rng.integers(8, size=(len(small) // 5, cores)).repeat(5, axis=0)
@@ -218,7 +218,6 @@ def projection(cores=1000, workers=8):
                     * _efficiency(*(np.tile(a, (10, 1)) for a in (times, ahead)), driver),
                 }
             )
-            print(rows[-1], file=sys.stderr)
     table(rows, f"Projection for {cores} cores")
 
 
