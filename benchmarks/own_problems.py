@@ -19,7 +19,7 @@ GENES, GOAL = 30, 1e-8
 NEW_FITNESS = """
 import sys, time, gaisland, peer_gas
 from islands.jit import compiler
-shift = int(sys.argv[1])
+shift = float(sys.argv[1])
 problem = gaisland.Problem(gaisland.Permutation(100), lambda x: peer_gas.attacks(x) + shift)
 started = time.perf_counter()
 gaisland.solve(problem, stop={"generations": 1})

@@ -174,6 +174,13 @@ def _defaults_for(cores, problem, config, islands):
     return {key: chosen[key] for key in keys} | {"islands": islands}
 
 
+def _children(config):
+    """Return how many an island makes in its first epoch."""
+    every = config["migration"]["every"]
+    population = config["search"].get("first_population", config["population"])
+    return population * (every["start"] if isinstance(every, dict) else every)
+
+
 def _driver_seconds(problem, config, workers):
     """Return the driver's CPU time for one Ray worker in an epoch, and in a checkpoint."""
     saves, config = [], config | {"islands": workers, "workers": workers, "executor": "ray"}
@@ -197,13 +204,13 @@ def projection(cores=1000, workers=8):
         for name, (problem, config) in _problems().items():
             if problem.target is not None and not config and name != "Trap, 200 bits":
                 continue  # its first epoch solves it
-            full = _defaults_for(cores, problem, config, 1)
-            epoch = _trace(problem, full, 2, 0)[0][1:].mean()
+            # The short epochs of 24 cores are measured and stretched. Long ones would vary less.
+            full, short = (_defaults_for(count, problem, config, 8) for count in (cores, 24))
+            with patch("migration.archipelago.AHEAD_FROM", 0):
+                small, ahead = (rows[2:] for rows in _trace(problem, short, 31, 0))
+            epoch = small.mean() * _children(full) / _children(short)
             call, save = _driver_seconds(problem, full, workers)
             driver = cores * (call + save * epoch / CHECKPOINT_SECONDS)
-            # The far shorter epochs of 48 cores are measured. They vary more than the full ones.
-            trace = _trace(problem, _defaults_for(48, problem, config, 8), AHEAD_FROM + 30, 0)
-            small, ahead = (rows[AHEAD_FROM + 1 :] for rows in trace)
             # Each imagined island follows a measured one for five epochs, and then another.
             followed = rng.integers(8, size=(len(small) // 5, cores)).repeat(5, axis=0)
             times = np.take_along_axis(small, followed, axis=1) * epoch / small.mean()
@@ -213,7 +220,8 @@ def projection(cores=1000, workers=8):
                     "problem": name,
                     "population": full["population"],
                     "epoch, s": epoch,
-                    "driver per epoch, s": driver,
+                    "driver's calls, s": cores * call,
+                    "a checkpoint, s": cores * save,
                     "efficiency, %": 100
                     * _efficiency(*(np.tile(a, (10, 1)) for a in (times, ahead)), driver),
                 }

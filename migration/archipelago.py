@@ -124,8 +124,11 @@ class Archipelago:
             self.watch(self.coordinator.assess(reports))
         if self.interrupted_at < math.inf:
             return 0.0
-        longest = max(SLICE_SECONDS, SLICE_PER_WORKER * self.placement.pool.size)
-        return max(0.0, min(longest, self._pause_at - now, self._seconds_left(reports)))
+        return max(0.0, min(self._slice, self._pause_at - now, self._seconds_left(reports)))
+
+    @property
+    def _slice(self) -> float:
+        return max(SLICE_SECONDS, SLICE_PER_WORKER * self.placement.pool.size)
 
     def _orders(self, final: bool = False) -> list[Order]:
         epoch = self.coordinator.ledger.epoch
@@ -160,7 +163,7 @@ class Archipelago:
         if placement.provisional:
             self._pause_at = self.clock.seconds + moving.LOOK_SECONDS
         else:  # a long epoch pauses for its checkpoint, but seldom if that means long waits
-            wait = max(CHECKPOINT_SECONDS / 4, 20 * overrun)
+            wait = max(CHECKPOINT_SECONDS / 4, self._slice, 20 * overrun)
             self._pause_at = max(self.clock.seconds + wait, self._save_at)
 
     def _save(self) -> None:

@@ -56,7 +56,7 @@ WORTHWHILE = 1e-4  # a round that shortens the best tour by a smaller share was 
 PUT_OFF = 40  # the percentage of edges that a first tour passes over
 BUILD_DEPTH, POLISH_DEPTH = 1, 6  # steps in a Lin-Kernighan chain
 KICKS_PER_TURN = 256
-MATING_WORK = 50  # per node
+MATING_WORK = 25  # per node
 CLUSTER_MIGRANT_GENES = 30_000  # per island and epoch, since all of them pass through the driver
 GENES_PER_CALL = 200_000  # mated, after which compiled code returns
 

@@ -11,7 +11,7 @@ from islands.problem import Problem
 EPOCH_WORK_PER_ISLAND = 10_000_000
 # Past a few, migration is late, and an epoch need only outlast the driver's round of calls.
 FEW_ISLANDS = 16
-DRIVER_WORK_PER_ISLAND = 1_000_000
+DRIVER_WORK_PER_ISLAND = 3_000_000
 CHILD_OVERHEAD = 20
 POPULATION_GENES = 2_000_000
 
