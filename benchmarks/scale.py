@@ -171,14 +171,15 @@ def _defaults_for(cores, problem, config, islands):
     """Return the config that `cores` CPUs get by default, cut down to a few islands."""
     chosen = model.resolve(config, problem, cores, True).as_dict()
     keys = "population", "search", "migration", "restart"
-    return {key: chosen[key] for key in keys} | {"islands": islands}
+    config = {key: chosen[key] for key in keys} | {"islands": islands}
+    if isinstance(every := config["migration"]["every"], dict):
+        config["migration"]["every"] = every["start"]  # the shortest are the hardest on the driver
+    return config
 
 
 def _children(config):
-    """Return how many an island makes in its first epoch."""
-    every = config["migration"]["every"]
     population = config["search"].get("first_population", config["population"])
-    return population * (every["start"] if isinstance(every, dict) else every)
+    return population * config["migration"]["every"]
 
 
 def _driver_seconds(problem, config, workers):

@@ -111,7 +111,7 @@ class Moves:
         if plan.patience is not None:
             steps = min(steps, plan.patience + size // 3)
         if plan.type == "tabu" and self.table:
-            return steps * size * size // 3
+            return steps * size * size // 2
         return steps * (plan.candidates or 1) * PROPOSAL_WORK
 
     def improver(self, problem: Problem, setting: LocalSearch | bool) -> Operator:
