@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -119,7 +119,7 @@ def _build_hook(step: Any, kind: Any, allocating: bool = False) -> Any:
     return _build(scope["hook"], intrinsics.STEP, _nrt=allocating, **_INNER)
 
 
-def _outline(value: Any) -> Hashable:
+def _outline(value: Any) -> object:
     """Tell types apart as `numba.typeof` does, which is too slow to ask for every island."""
     if isinstance(value, tuple):
         return type(value), *map(_outline, value)
@@ -142,7 +142,7 @@ def _type_of(arguments: tuple[Any, ...]) -> Any:
     return _types[outline]
 
 
-_types: dict[Hashable, Any] = {}
+_types: dict[object, Any] = {}
 _loaded: dict[str, Any] = {}  # by key. Numba never frees machine code, so none is loaded twice
 
 
