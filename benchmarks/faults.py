@@ -9,9 +9,10 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
-from harness import COMMAND, ROOT, run_sections, table
+from harness import ROOT, run_sections, table
 
 import gaisland
 from gaisland.config.reading import to_yaml
@@ -27,10 +28,17 @@ CONFIG = {
     "islands": 6,
     "population": 100,
     "search": {"local_search": False},
-    "migration": {"every": 40},
+    "migration": {"every": 40, "late": True},
     "restart": {"after": 100},
     "stop": {"target": None, "generations": 8000},
 }
+# Checkpoints come this often, so that kills land between them and in the middle of them.
+CHECKPOINT_SECONDS = 0.05
+DRIVER = f"""
+import gaisland.__main__, migration.archipelago
+migration.archipelago.CHECKPOINT_SECONDS = {CHECKPOINT_SECONDS}
+gaisland.__main__.main()
+"""
 
 
 class Losses(logging.Handler):
@@ -43,7 +51,9 @@ class Losses(logging.Handler):
 def kill_driver(out, config, seconds, rng, cluster):
     """Return whether the kill came before the run's end."""
     process = subprocess.Popen(
-        [COMMAND, "run", config, "--out", out], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [sys.executable, "-c", DRIVER, "run", config, "--out", out],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
     )
     while not (out / "run.json").exists() and process.poll() is None:
         time.sleep(0.002)
@@ -90,6 +100,7 @@ def _disturbed(out, config, delay, strike):
 KILLS = [kill_driver, kill_worker, kill_driver] * 3 + [kill_whole_node]
 
 
+@patch("migration.archipelago.CHECKPOINT_SECONDS", CHECKPOINT_SECONDS)
 def faults(kills=100, seed=1):
     rng, counts = random.Random(seed), collections.defaultdict(collections.Counter)
     with (

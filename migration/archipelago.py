@@ -30,6 +30,10 @@ CHECKPOINT_SECONDS = 20.0
 LOSSES_PER_EPOCH = 3
 
 
+def _save_interval(spent: float) -> float:
+    return min(CHECKPOINT_SECONDS, max(2.0, spent / 2))
+
+
 class Archipelago:
     """Call `step` until `stopped_by` is set."""
 
@@ -41,7 +45,7 @@ class Archipelago:
         self.interrupted_at = math.inf
         self.stopped_by: str | None = None
         self.failure: FitnessError | None = None
-        self._checkpoint, self._save_at = start, start.seconds + 2.0
+        self._checkpoint, self._save_at = start, start.seconds + _save_interval(0.0)
         self._losses: collections.Counter[int] = collections.Counter()
         self._pause_at = self._watched_at = start.seconds
         self._shown = -1  # the last epoch that `step` ended on
@@ -154,7 +158,7 @@ class Archipelago:
         overrun = max(0.0, now - self._pause_at)
         if outgrown or (now >= self._save_at and (self.writer or placement.pool.name == "ray")):
             self._save()
-            self._save_at = self.clock.seconds + min(CHECKPOINT_SECONDS, max(2.0, spent / 2))
+            self._save_at = self.clock.seconds + _save_interval(spent)
         if outgrown:
             log.warning("Starting Ray, to spread the work over more CPUs.")
             with self.clock.paused():
