@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from islands.errors import InputError
 from islands.population import (
     EVALUATIONS,
     GENERATION,
@@ -226,6 +227,8 @@ class Island:
 
     def restore(self, state: State) -> None:
         for name, array in self.search.arrays().items():
+            if name not in state or state[name].shape != array.shape:
+                raise InputError("the checkpoint does not fit the config's population or search")
             array[...] = state[name]
         self._epoch, self._accepted, found = Outbox.restore(state)
         self._found = [found] if len(found.genomes) else []

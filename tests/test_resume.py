@@ -99,6 +99,13 @@ def test_a_folder_of_format_1_resumes(tmp_path):
     assert (history.groupby("island").epoch.diff().dropna() == 1).all()
 
 
+def test_a_checkpoint_that_does_not_fit_an_edited_config_is_refused(tmp_path):
+    config = shutil.copytree(FROZEN, tmp_path / "run") / "config.yaml"
+    config.write_text(config.read_text().replace("population: 6", "population: 9"))
+    with pytest.raises(InputError, match="does not fit"):
+        resume(config.parent)
+
+
 def test_more_solutions_can_be_asked_for(tmp_path):
     first = solve(gaisland.queens(10), stop={"solutions": 3}, out=tmp_path / "r", **BUSY)
     more = resume(tmp_path / "r", gaisland.queens(10), stop={"solutions": 9})
