@@ -127,7 +127,7 @@ class Coordinator:
         self.policy, self.ledger = policy, ledger
         self._known = {_digest(x) for group in ledger.solutions for x in group.genomes}
 
-    def orders(self, snapshot: bool, ahead: bool = False) -> list[Order]:
+    def orders(self, snapshot: bool, ahead: bool) -> list[Order]:
         """With `ahead`, each also says what will follow it, where that is known."""
         ledger, islands = self.ledger, self.policy.islands
         goal, to_beat, first = self._capped(ledger.goal), _score_of(ledger.best), ledger.epoch == 0

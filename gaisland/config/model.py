@@ -102,7 +102,7 @@ def _defaults(given: dict[str, Any], problem: Problem, cpus: int, compiled: bool
     )
 
     # Islands that the user numbered may share a few cores, and must run alike on any machine.
-    on_cluster = islands > sizing.FEW_ISLANDS and "islands" not in given | own
+    on_cluster = effort.many_islands and "islands" not in given | own
     if on_cluster and compiled and not chosen.use_gpu:
         defaults = layered(defaults, search_named(kind).for_cluster(problem, effort, defaults))
     if "every" in chosen.migration.model_fields_set:  # only the default epochs allow for it

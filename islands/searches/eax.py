@@ -131,7 +131,7 @@ class EdgeAssembly(Search):
     def defaults(cls, problem: Problem, effort: Effort) -> dict[str, Any]:
         n = problem.genome.size
         size = effort.population or max(4, min(MOST_MEMBERS, n // 6, POPULATION_GENES // n))
-        late = effort.islands > sizing.FEW_ISLANDS  # tours in flight lengthen a round
+        late = effort.many_islands  # tours in flight lengthen a round
         return {
             "population": size,
             "search": {"patience": 10 if effort.budgeted else 1},

@@ -28,6 +28,10 @@ class Effort:
     budgeted: bool = False  # whether the user said how long to search
 
     @property
+    def many_islands(self) -> bool:
+        return self.islands > FEW_ISLANDS
+
+    @property
     def improving(self) -> bool:
         """Whether the problem's local search, if it has one, is left on."""
         return self.search.get("local_search", True) is not False
@@ -65,7 +69,7 @@ def pacing(problem: Problem, effort: Effort, population: int, patience: int) -> 
         patience = max(10, min(patience, 5 * problem.genome.size))
     return {
         "population": population,
-        "migration": {"every": every, "late": effort.compiled and effort.islands > FEW_ISLANDS},
+        "migration": {"every": every, "late": effort.compiled and effort.many_islands},
         "restart": {"after": patience},
         "stop": {"stall": (10 if effort.compiled else 3) * patience},
     }
