@@ -12,14 +12,15 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
-from gaisland import folder, noise, request
+from gaisland import beginnings, folder, request
 from gaisland.config import model
-from gaisland.config.initial import starting_genomes
 from gaisland.history import History
+from gaisland.noise import planning
+from gaisland.noise.estimates import Estimate
 from gaisland.results import Result
 from islands.core.errors import InputError
 from islands.core.population import Individuals
-from islands.core.scores import COST, Score
+from islands.core.scores import COST
 from islands.evaluation.compile_check import plain_score
 from islands.evaluation.hooks import HookBuilder
 from islands.evaluation.scorer import Call, Finished
@@ -88,16 +89,13 @@ class Optimizer:
     def _set_up(self, problem: Problem, given: dict[str, Any]) -> None:
         self._given = given
         resolved = model.resolve(given, problem, cpus=1, compiled=False)
-        resolved = noise.for_noise(resolved, cpus=1) if problem.noisy else resolved
-        self._resolved = config, blueprint = _never_waiting(resolved)
+        resolved = planning.for_noise(resolved, cpus=1) if problem.noisy else resolved
+        self._resolved = config, _ = _never_waiting(resolved)
         if config.stop.seconds:
             raise InputError(
                 "stop.seconds: has no use in an Optimizer; stop asking when time is up"
             )
-        initial = starting_genomes(
-            config.initial, problem.genome, config.islands * blueprint.population, config.seed
-        )
-        ledger = Ledger.new(config, initial, problem.score_width, problem.objective_count)
+        ledger = beginnings.first(self._resolved)
         self._history = History(problem, config.islands, None)
         self._pending: dict[int, _Pending] = {}  # by number
         #: Trials of a generation that has not begun, each with its score once that is told.
@@ -136,10 +134,8 @@ class Optimizer:
     def tell(self, trial: Trial | int, value: Any) -> None:
         """Give a trial, or its number, what a fitness would have returned. NaN says it failed."""
         started, number = time.perf_counter(), self._pending_number(trial)
-        (island, slot, genes, asked_at), problem = (
-            self._pending[number],
-            self._resolved.blueprint.problem,
-        )
+        island, slot, genes, asked_at = self._pending[number]
+        problem = self._resolved.blueprint.problem
         assert isinstance(problem.fitness, _Answer)
         problem.fitness.value = math.nan if value is None else value
         try:
@@ -147,13 +143,11 @@ class Optimizer:
         except InputError as error:
             raise InputError(f"trial {number} is still pending: {error}") from None
         told = Individuals(genes[None], score[None], np.array([island], np.int32))
-        if not len(self._best.scores) or Score.of(score).beats(Score.of(self._best.scores[0])):
+        if not len(self._best.scores) or told.first_score.beats(self._best.first_score):
             self._best = told
         del self._pending[number]
-        call, status = (
-            Call((False, island, number), told.genomes, None),
-            ERROR if np.isnan(score[COST]) else OK,
-        )
+        call = Call((False, island, number), told.genomes, None)
+        status = ERROR if np.isnan(score[COST]) else OK
         rows = Finished.of(call, problem, status, max(0.0, time.time() - asked_at), "").rows
         rows["score"] = score
         self._trials.add(rows)
@@ -185,7 +179,7 @@ class Optimizer:
         best, error = (epoch.best, math.nan) if blueprint.problem.noisy else (self._best, None)
         solutions, rows = self._coordinator.solutions(epoch), self._trials.rows()
         if self._leader and len(samples := rows["score"][rows["island"] == SAMPLED]):
-            best, error = estimate = noise.Estimate.of(self._leader, samples)
+            best, error = estimate = Estimate.of(self._leader, samples)
             solutions = best if estimate.meets(blueprint.target) else solutions
         epoch = epoch._replace(best=best, evaluations=self._asked - len(self._pending))
         history = self._history.ended_by(epoch, self._seconds)
@@ -249,10 +243,8 @@ class Optimizer:
         config, blueprint = self._resolved
         hooks = HookBuilder(blueprint.problem, Compiler())
         noisy = bool(blueprint.problem.noisy)
-        self._coordinator = Coordinator(
-            noise.searching(config) if noisy else config, Ledger.restore(ledger)
-        )
-        self._coordinator.noisy = noisy
+        policy = planning.searching(config) if noisy else config
+        self._coordinator = Coordinator(policy, Ledger.restore(ledger), noisy)
         blueprint = dataclasses.replace(blueprint, target=math.nan) if noisy else blueprint
         self._islands = [Island(blueprint, hooks, number) for number in range(config.islands)]
         for island, state in zip(self._islands, states, strict=False):
@@ -307,8 +299,7 @@ class Optimizer:
         elif not self._stopped_by:
             if epoch.complete:
                 self._history.add(epoch, self._seconds)
-                self._coordinator.close(epoch)
-            self._coordinator.ration(epoch)
+            self._coordinator.plan_next(epoch)
             self._deal_tasks()
         return True
 

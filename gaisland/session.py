@@ -10,13 +10,14 @@ from typing import cast
 
 import numpy as np
 
-from gaisland import noise, trials, verification
+from gaisland import beginnings, trials
 from gaisland.config import model
-from gaisland.config.initial import starting_genomes
 from gaisland.config.messages import prefixed
 from gaisland.folder import RunFolder
 from gaisland.history import History
-from gaisland.noise import Noise, Sampler
+from gaisland.noise import planning
+from gaisland.noise.estimates import Estimate
+from gaisland.noise.sampling import Noise, Sampler
 from gaisland.request import Request
 from gaisland.results import Progress, Result
 from gaisland.verification import Records, Verdict, Verifier
@@ -42,7 +43,7 @@ from migration.store.checkpoints import Checkpoint
 
 log = logging.getLogger("gaisland")
 
-CHECKPOINT_SECONDS = 20.0  # apart; at first they are closer
+CHECKPOINT_SECONDS = 20.0  # Checkpoints are this far apart, and closer early in a run.
 
 Watch = Callable[[Progress], None]
 
@@ -66,18 +67,20 @@ class Session:
         )
         chosen, check = model.check(request.given), compile_check.try_compiling(request.problem)
         _report_uncompiled(check.interpreted, chosen.use_gpu)
-        self._launcher = Dispatcher(chosen, chosen.use_gpu, stack)
-        compiled, cpus = "fitness" not in check.interpreted, self._launcher.cpus
+        self._dispatcher = Dispatcher(chosen, chosen.use_gpu, stack)
+        compiled, cpus = "fitness" not in check.interpreted, self._dispatcher.cpus
         with prefixed(request.source):
             resolved = model.resolve(request.given, check.problem, cpus, compiled)
-            start = (folder and folder.checkpoint) or _beginning(resolved)
-            start = start.widened(check.problem.score_width)
+            if folder and folder.checkpoint:
+                start = folder.checkpoint.widened(check.problem.score_width)
+            else:
+                start = Checkpoint(beginnings.first(resolved).save(), None, 0.0)
         self._clock = Clock(start.seconds, resolved.config.stop.seconds)
         self._trials = trials.open_log(check.problem, request.out, stack)
         # A recorded config names its `parallel`, whether or not the user did.
         unasked = None, *map(usual_parallel, (cpus, chosen.islands) * request.resuming)
         asked, config = chosen.evaluation.parallel not in unasked, resolved.config
-        self._launcher.plan(config.evaluation, asked, config.stop, self._trials, self._clock)
+        self._dispatcher.plan(config.evaluation, asked, config.stop, self._trials, self._clock)
         self._start(resolved, check, start, resuming=request.resuming)
         self._steps = stack.enter_context(contextlib.closing(self._run()))
 
@@ -105,20 +108,18 @@ class Session:
     ) -> None:
         self._recorded, policy = resolved, cast(Policy, resolved.config)
         if resolved.blueprint.problem.noisy or Noise.was_found(start.ledger):
-            resolved = noise.for_noise(resolved, self._launcher.cpus)
-            policy, check = (
-                noise.searching(resolved.config),
-                check._replace(problem=resolved.blueprint.problem),
-            )
+            resolved = planning.for_noise(resolved, self._dispatcher.cpus)
+            policy = planning.searching(resolved.config)
+            check = check._replace(problem=resolved.blueprint.problem)
         self._resolved, (config, blueprint) = resolved, resolved
         self._clock.limit_to(policy.stop.seconds)
-        self._noise = Noise(
-            start.ledger, resolved, Sampler(self._sample, self._launcher.prepare, self._has_time)
-        )
+        sampler = Sampler(self._sample, self._dispatcher.prepare, self._has_time)
+        self._noise = noise = Noise(start.ledger, resolved, sampler)
         self._check, self._verifier = check, Verifier(check, blueprint, self._clock)
         self._checkpoint, self._records = start, Records(start.ledger)
-        self._coordinator = coordinator = Coordinator(policy, Ledger.restore(start.ledger))
-        coordinator.sampled, coordinator.noisy = self._noise.spent, self._noisy
+        self._coordinator = coordinator = Coordinator(
+            policy, Ledger.restore(start.ledger), self._noisy, lambda: noise.spent
+        )
         earlier = self._folder.path if self._folder and resuming else None
         self._history = History(check.problem, config.islands, earlier)
         clock, watch = self._clock, self._watch
@@ -128,13 +129,13 @@ class Session:
 
         if self._noisy:  # no single score can meet a target
             blueprint = dataclasses.replace(blueprint, target=np.nan)
-        executor = self._launcher.launch(blueprint, config.islands, check)
+        executor = self._dispatcher.launch(blueprint, config.islands, check)
         self._islands = HostedIslands(
             executor, config.islands, start.islands, clock, show, self._trials
         )
         self._islands.look(coordinator.tasks(snapshot=resuming, ahead=False))
         epoch = self._assess()
-        self._launcher.recall(
+        self._dispatcher.recall(
             [report.evaluations for report in epoch.reports], self._noise.first_unread
         )
         self._began = clock.seconds, epoch.evaluations
@@ -153,7 +154,7 @@ class Session:
         """A fingerprint cannot see every edit. These are the only calls outside the budget."""
         assert self._folder
         stored = Individuals.join([self._records.best, *epoch.members])
-        if change := self._verifier.change_in(stored, self._launcher.rescoring):
+        if change := self._verifier.change_in(stored, self._dispatcher.rescoring):
             run = self._folder.path
             raise InputError(
                 f"{run}: the problem has changed since the run began: {change}; "
@@ -171,14 +172,14 @@ class Session:
                 reason, failure, stuck = "error", error, isinstance(error, NoWorker)
             except Stuck:
                 reason, stuck = "interrupted" if self._clock.interrupted else "seconds", True
-            self._launcher.wind_up(reason, stuck)
+            self._dispatcher.wind_up(reason, stuck)
             epoch, states = self._halt(stuck)
             epoch = self._with_untold(epoch, reason)
             if self._noise.evidence and not stuck and self._start_again_noisy(epoch, reason):
                 continue
             if self._noisy or self._noise.evidence:
                 epoch, verdict = self._settle(epoch, sampling=not (stuck or failure))
-                if reason == "noise":  # found too late to begin again
+                if reason == "noise":  # It was found too late to begin again.
                     reason = self._clock.reason_to_stop(True) or "evaluations"
                 break
             verdict = self._verifier.confirm(
@@ -197,7 +198,6 @@ class Session:
         for epoch, ended, reason in run_epochs(self._coordinator, islands, clock, snapshots, ahead):
             self._note(epoch)
             reason = self._noise.attend(epoch, ended, reason)
-            self._coordinator.sampled = self._noise.spent
             if reason:
                 return reason
             self._tend(epoch)
@@ -205,7 +205,7 @@ class Session:
                 with clock.paused():
                     self._verifier.check_sample(epoch, self._records, islands.save)
                     if self._verifier.objects:
-                        return "error"  # unless it can start again
+                        return "error"  # It may yet start again, uncompiled.
                     yield self._progress(epoch)
                 if clock.interrupted:
                     return "interrupted"
@@ -230,15 +230,17 @@ class Session:
         clock, islands, now = self._clock, self._islands, self._clock.seconds
         spent, overrun = now - self._began[0], max(0.0, now - clock.pause_at)
         per_evaluation = spent / max(1, epoch.evaluations - self._began[1])
-        moving = self._launcher.should_move(self._resolved.config.stop, epoch, now, per_evaluation)
-        draining = self._launcher.callers(islands.executor).draining  # the driver's too, maybe
+        moving = self._dispatcher.should_move(
+            self._resolved.config.stop, epoch, now, per_evaluation
+        )
+        draining = self._dispatcher.callers(islands.executor).draining
         if self._folder and (moving or now >= self._save_at or draining - self._drains_met):
             self._folder.save(self._take_checkpoint(islands.save()))
             self._save_at, self._drains_met = clock.seconds + _save_interval(spent), draining
         if moving:
             with clock.paused():
-                islands.move_to(self._launcher.move() or islands.executor)
-        if soon := self._launcher.look_seconds:
+                islands.move_to(self._dispatcher.move() or islands.executor)
+        if soon := self._dispatcher.look_seconds:
             clock.pause_at = clock.seconds + soon
         else:  # a long epoch pauses for its checkpoint, but seldom if that means long waits
             wait = max(CHECKPOINT_SECONDS / 4, islands.slice_seconds, 20 * overrun)
@@ -264,7 +266,7 @@ class Session:
 
     def _with_untold(self, epoch: Epoch, reason: str) -> Epoch:
         """Count the calls that finished behind one that did not. A resumed run takes them up."""
-        untold = self._launcher.untold()
+        untold = self._dispatcher.untold()
         if not len(untold.scores) or reason not in ("seconds", "interrupted", "error"):
             return epoch
         if np.isfinite(untold.scores[:, VIOLATION]).any():
@@ -278,27 +280,29 @@ class Session:
             f"The fitness is random: one genome gave {first:.6g}, and then {second:.6g}. The run "
             "searches for the best mean; noisy=True would say so from the start."
         )
-        config, blueprint = noise.for_noise(self._resolved, self._launcher.cpus)
-        budget = noise.searching(config).stop.evaluations or np.inf
-        room = config.islands * blueprint.population
-        if budget < epoch.evaluations + room or not self._has_time() or reason == "error":
+        noisy = planning.for_noise(self._resolved, self._dispatcher.cpus)
+        ledger = beginnings.under_noise(noisy, epoch, self._coordinator.ledger.given)
+        if not ledger or not self._has_time() or reason == "error":
             return False
-        # The first individuals were random, and would only narrow the new search.
-        given = verification.distinct([epoch.best, *epoch.members])[: max(1, room // 4)]
-        given = given if epoch.number else self._coordinator.ledger.given[:room]
-        ledger = Ledger.new(config, given, blueprint.problem.score_width).save()
-        start = Checkpoint(
-            ledger | self._noise.after_finding(epoch.evaluations), None, self._clock.seconds
-        )
-        self._launcher.close(self._islands.executor)
-        self._start(self._recorded, self._check, start, resuming=False)
+        ledger |= self._noise.after_finding(epoch.evaluations)
+        self._start_again(self._recorded, self._check, ledger)
         return True
+
+    def _start_again_uncompiled(self, epoch: Epoch, verdict: Verdict) -> None:
+        """No score can be trusted, so the run begins anew, from its best genomes."""
+        log.warning(f"The fitness runs as plain Python from here on: {self._verifier.miscompiled}.")
+        plain, ledger = beginnings.uncompiled(self._resolved, epoch, verdict.best)
+        self._start_again(plain, compile_check.try_compiling(plain.blueprint.problem), ledger)
+
+    def _start_again(self, resolved: model.Resolved, check: CompileCheck, ledger: State) -> None:
+        self._dispatcher.close(self._islands.executor)
+        self._start(resolved, check, Checkpoint(ledger, None, self._clock.seconds), resuming=False)
 
     def _settle(self, epoch: Epoch, sampling: bool) -> tuple[Epoch, Verdict]:
         """Spend what was kept back on choosing among the leaders, and on a fresh mean."""
         stop, spent = self._resolved.config.stop, self._noise.spent
         self._clock.limit_to(stop.seconds)
-        estimate, failure = noise.Estimate(epoch.best, np.nan), None
+        estimate, failure = Estimate(epoch.best, np.nan), None
         try:
             with contextlib.suppress(Stuck), self._clock.running():
                 if sampling and not self._clock.interrupted:
@@ -312,24 +316,6 @@ class Session:
         epoch = epoch._replace(evaluations=epoch.evaluations + self._noise.spent - spent)
         return epoch, Verdict(best, best if met else best.take([]), failure)
 
-    def _start_again_uncompiled(self, epoch: Epoch, verdict: Verdict) -> None:
-        """No score can be trusted, so the run begins anew, from its best genomes."""
-        difference = str(self._verifier.miscompiled)
-        log.warning(f"The fitness runs as plain Python from here on: {difference}.")
-        config, blueprint = self._resolved
-        problem = dataclasses.replace(blueprint.problem, compile=False)
-        config = config.model_copy(update={"compile": False})
-        room = max(1, config.islands * blueprint.population // 4)  # the rest is left to chance
-        given = verification.distinct([verdict.best, *epoch.members])[:room]
-        widths = problem.score_width, problem.objective_count
-        ledger = Ledger.new(config, given, *widths).save() | verdict.best.save("peak")
-        resolved = model.Resolved(
-            config, dataclasses.replace(blueprint, problem=problem, uncompiled=True)
-        )
-        start = Checkpoint(ledger, None, self._clock.seconds)
-        self._launcher.close(self._islands.executor)
-        self._start(resolved, compile_check.try_compiling(problem), start, resuming=False)
-
     def _conclude(
         self,
         epoch: Epoch,
@@ -338,20 +324,9 @@ class Session:
         reason: str,
         failure: RunError | None,
     ) -> Progress:
-        config, executor = self._resolved.config, self._launcher.callers(self._islands.executor)
-        nans = sum(report.nans for report in epoch.reports)
+        config, executor = self._resolved.config, self._dispatcher.callers(self._islands.executor)
         failure = failure or verdict.failure
-        first = self._launcher.first_failure if config.evaluation.on_error == "skip" else ""
-        if nans and nans == epoch.evaluations and not failure:
-            all_nan = f"the fitness or constraint was NaN for all {nans:,} genomes"
-            failure = FitnessError(
-                f"all {nans:,} evaluations failed; first, {first}" if first else all_nan
-            )
-        elif nans:
-            what = "failed or gave NaN" if config.evaluation.isolated else "gave NaN"
-            log.warning(
-                f"{nans:,} of {epoch.evaluations:,} evaluations {what}, and counted as worst."
-            )
+        failure = _report_failed_calls(epoch, config, self._dispatcher.first_failure, failure)
         confirmed = epoch._replace(best=verdict.best, frontier=verdict.frontier)
         progress = self._progress(confirmed)
         progress.result = result = Result.of(
@@ -403,9 +378,16 @@ def _report_uncompiled(reasons: dict[str, str], gpu: bool) -> None:
             log.warning(f"The {role.replace('_', ' ')} runs as plain Python: {reason}")
 
 
-def _beginning(resolved: model.Resolved) -> Checkpoint:
-    config, blueprint = resolved
-    room = config.islands * blueprint.population
-    given = starting_genomes(config.initial, blueprint.problem.genome, room, config.seed)
-    widths = blueprint.problem.score_width, blueprint.problem.objective_count
-    return Checkpoint(Ledger.new(config, given, *widths).save(), None, 0.0)
+def _report_failed_calls(
+    epoch: Epoch, config: model.Config, first: str, failure: RunError | None
+) -> RunError | None:
+    """Return what the run fails with. Calls without a score fail it only if no call had one."""
+    nans, evaluation = sum(report.nans for report in epoch.reports), config.evaluation
+    if nans and nans == epoch.evaluations and not failure:
+        if first and evaluation.on_error == "skip":
+            return FitnessError(f"all {nans:,} evaluations failed; first, {first}")
+        return FitnessError(f"the fitness or constraint was NaN for all {nans:,} genomes")
+    if nans:
+        what = "failed or gave NaN" if evaluation.isolated else "gave NaN"
+        log.warning(f"{nans:,} of {epoch.evaluations:,} evaluations {what}, and counted as worst.")
+    return failure

@@ -11,7 +11,7 @@ import numpy as np
 from islands.compiling.source import is_built_in
 from islands.core.errors import RunError
 from islands.core.population import Individuals
-from islands.core.scores import COST, VIOLATION, WORST, Score, best_first
+from islands.core.scores import COST, VIOLATION, Score, best_first
 from islands.core.waiting import interruptibly
 from islands.evaluation import compile_check, global_random
 from islands.evaluation.compile_check import Comparison, CompileCheck
@@ -48,7 +48,7 @@ class Records:
         self.earlier = stored("earlier") or self.best.take([])
 
     def note(self, best: Individuals) -> None:
-        if not _score_of(self.best).beats(_score_of(best)):
+        if not self.best.first_score.beats(best.first_score):
             self.best = best
 
     def remember(self, best: Individuals) -> None:
@@ -178,12 +178,12 @@ class Verifier:
         candidates, best = Individuals.join([leaders, earlier]), earlier.take([])
         for row in best_first(candidates.scores):
             claimed = Score.of(candidates.scores[row])
-            if len(best.scores) and not (claimed.beats(_score_of(best)) and self._sampling):
+            if len(best.scores) and not (claimed.beats(best.first_score) and self._sampling):
                 break
             plain = self._plain(candidates, row)
-            if not len(best.scores) or _score_of(plain).beats(_score_of(best)):
+            if not len(best.scores) or plain.first_score.beats(best.first_score):
                 best = plain
-            if np.allclose(claimed, _score_of(plain), rtol=1e-9, atol=0, equal_nan=True):
+            if np.allclose(claimed, plain.first_score, rtol=1e-9, atol=0, equal_nan=True):
                 break
         return best
 
@@ -248,18 +248,6 @@ class Verifier:
             was, is_now = sign * score[column], sign * now.score[column]
             return f"the {name} of a stored individual was {was:.10g}, and is now {is_now:.10g}"
         return None
-
-
-def distinct(groups: list[Individuals]) -> np.ndarray:
-    """Return each genome once: the first group's, and then the others', best first."""
-    first, *others = groups
-    rest = Individuals.join([first.take([]), *others])
-    genomes = [*first.genomes, *rest.genomes[best_first(rest.scores)]]
-    return np.array(list({genes.tobytes(): genes for genes in genomes}.values()))
-
-
-def _score_of(best: Individuals) -> Score:
-    return Score.of(best.scores[0]) if len(best.scores) else WORST
 
 
 def _sample(states: list[State], epoch: Epoch) -> list[tuple[np.ndarray, np.ndarray]]:

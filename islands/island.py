@@ -82,7 +82,8 @@ class Island:
             (settings, size), number = self._blueprint.searches[place], self._number
             kind, key = search_named(settings.type), self._blueprint.key_of(number)
             self._searches[place] = search = kind(settings, self._hooks, size, number, key)
-            self._first_memories[place] = copy.deepcopy(search.memory)
+            if len(self._blueprint.searches) > 1:  # Only then can it be handed over.
+                self._first_memories[place] = copy.deepcopy(search.memory)
         self._place, self.search = place, self._searches[place]
         self._stride = 1  # evaluations per call into the search
 

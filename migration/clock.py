@@ -49,9 +49,8 @@ class Clock:
 
     def _left(self, evaluated: bool) -> float:
         left = self._limit - self.seconds
-        return (
-            left if left > 0 or evaluated or self.has_result else 1e-3
-        )  # there must be something to return
+        # A run goes on past its limit until it has something to return.
+        return left if left > 0 or evaluated or self.has_result else 1e-3
 
     @contextlib.contextmanager
     def running(self, on: bool = True) -> Iterator[None]:

@@ -2,12 +2,13 @@
 
 import hashlib
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from islands.core.population import Individuals
-from islands.core.scores import WORST, Score
+from islands.core.scores import Score
 from islands.tasks import UNLIMITED, Report, Task
 from migration.ledger import Ledger
 from migration.policies import restarts
@@ -36,7 +37,7 @@ class Epoch(NamedTuple):
 
     @property
     def best_score(self) -> Score:
-        return _score_of(self.best)
+        return self.best.first_score
 
     @property
     def members(self) -> list[Individuals]:
@@ -44,15 +45,11 @@ class Epoch(NamedTuple):
         return [report.members for report in self.reports if report.members is not None]
 
 
-def _score_of(best: Individuals) -> Score:
-    return Score.of(best.scores[0]) if len(best.scores) else WORST
-
-
 def _leader(reports: list[Report]) -> Individuals | None:
     """An island lists its leader first, among its members and among its emigrants."""
     groups = [report.members or report.emigrants for report in reports if report.seeded]
     firsts = [group.take([0]) for group in groups if group and len(group.scores)]
-    return min(firsts, key=_score_of, default=None)
+    return min(firsts, key=lambda first: first.first_score, default=None)
 
 
 def _digest(genome: np.ndarray) -> bytes:
@@ -60,10 +57,16 @@ def _digest(genome: np.ndarray) -> bytes:
 
 
 class Coordinator:
-    def __init__(self, policy: Policy, ledger: Ledger) -> None:
-        self.policy, self.ledger = policy, ledger
-        #: Evaluations that no island counts, and whether a score is only a sample.
-        self.sampled, self.noisy = 0, False
+    """If `noisy`, a score is only a sample. `sampled` counts the evaluations of no island."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        ledger: Ledger,
+        noisy: bool = False,
+        sampled: Callable[[], int] = lambda: 0,
+    ) -> None:
+        self.policy, self.ledger, self.noisy, self._sampled = policy, ledger, noisy, sampled
         self._known = {_digest(x) for group in ledger.solutions for x in group.genomes}
         if ledger.frontier:
             ledger.frontier.warm_up()
@@ -82,7 +85,7 @@ class Coordinator:
         self, epoch: int, start: int, goal: int, transfers: Transfers, snapshot: bool = False
     ) -> list[Task]:
         ledger, islands, allocation = self.ledger, self.policy.islands, self.ledger.allocation
-        generation, to_beat = self._capped(goal), _score_of(ledger.best)
+        generation, to_beat = self._capped(goal), ledger.best.first_score
         arrivals, rations = transfers.arrivals(islands), ledger.rations.tolist()
         tasks = [
             Task(epoch, generation, evaluations, hits, to_beat, snapshot, immigrants=immigrants)
@@ -116,7 +119,7 @@ class Coordinator:
     def assess(self, reports: list[Report]) -> Epoch:
         """Sum up the epoch so far. Changes nothing, so a run can stop here and resume exactly."""
         ledger = self.ledger
-        best, score, improved = ledger.best, _score_of(ledger.best), ledger.improved
+        best, score, improved = ledger.best, ledger.best.first_score, ledger.improved
         for report in reports:
             if report.record is not None and report.record_score.beats(score):
                 best, score, improved = report.record, report.record_score, report.improved
@@ -168,7 +171,7 @@ class Coordinator:
         return Individuals.join([epoch.best.take([]), *groups])
 
     def _evaluations(self, reports: list[Report]) -> int:
-        return self.sampled + sum(report.evaluations for report in reports)
+        return self._sampled() + sum(report.evaluations for report in reports)
 
     def reason_to_stop(self, epoch: Epoch) -> str | None:
         stop, reports = self.policy.stop, epoch.reports
@@ -184,9 +187,15 @@ class Coordinator:
             return "converged"
         return None
 
+    def plan_next(self, epoch: Epoch) -> None:
+        """Follow on from tasks that are done, which a budget may have ended within the epoch."""
+        if epoch.complete:
+            self.close(epoch)
+        self.ration(epoch)
+
     def close(self, epoch: Epoch) -> None:
         """Take a complete epoch into the ledger, and plan the next."""
-        ledger, before = self.ledger, _score_of(self.ledger.best)
+        ledger, before = self.ledger, self.ledger.best.first_score
         ledger.best, ledger.improved = epoch.best, epoch.improved
         ledger.frontier = epoch.frontier
         ledger.solutions += [new for _, new in epoch.solutions]

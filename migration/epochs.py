@@ -41,7 +41,5 @@ def run_epochs(
             reason = coordinator.reason_to_stop(epoch) or reason
         yield Pause(epoch, done and epoch.complete, reason)
 
-        if done and epoch.complete:
-            coordinator.close(epoch)  # routes migrants and chooses restarts
         if done:
-            coordinator.ration(epoch)  # shares out what is left of the budget
+            coordinator.plan_next(epoch)  # It routes migrants, restarts, and shares the budget.

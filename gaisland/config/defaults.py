@@ -48,9 +48,7 @@ class Defaulting:
         self, chosen: "Config", given: dict[str, Any], problem: Problem, cpus: int, compiled: bool
     ) -> None:
         self.problem, self._chosen = problem, chosen
-        search = chosen.search
-        if chosen.use_gpu and search.get("type") != AUTO:
-            search = gpu.unasked(problem) | search
+        search = self._search_section()
         horizon = search.get("horizon", chosen.stop.evaluations)  # a resume keeps the first budget
         on_large_cluster = bool(chosen.cluster) and cpus > parallel.MANY and "islands" not in given
         self._effort = effort = Effort(
@@ -68,17 +66,26 @@ class Defaulting:
             given=_length(chosen.initial),
         )
         own = problem.defaults(effort) if callable(problem.defaults) else problem.defaults
-        usual = _implied(own.get("search", {}), problem, _usual(problem))
-        if chosen.use_gpu and not (own.get("search") and can_run(usual, problem)):
-            usual, own = gpu.usual_search(problem, effort), {} if own.get("search") else own
+        usual, own = self._usual_search(own)
         self._kind = one_of("search.type", _implied(search, problem, usual), [AUTO, *SEARCHES])
         self.check_suits("search.type", self._kind)
         self._own = own if self._kind == usual else {}  # they were chosen for another search
-        if chosen.use_gpu:
-            self._on_gpu = gpu.usual_search(problem, effort) if self._kind == AUTO else self._kind
-            population = chosen.population or self._own.get("population")
-            effort = dataclasses.replace(effort, population=population)
-            self._effort = gpu.filled(problem, effort, self._on_gpu)
+
+    def _search_section(self) -> dict[str, Any]:
+        return self._chosen.search
+
+    def _usual_search(self, own: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        """Return the search that runs unless one is asked for, and the problem's keys for it."""
+        return _implied(own.get("search", {}), self.problem, _usual(self.problem)), own
+
+    def _suggested(self, effort: Effort) -> Defaults:
+        return parallel.lengthened(
+            self.problem, effort, self._source.defaults(self.problem, effort)
+        )
+
+    @property
+    def _source(self) -> Any:
+        return auto if self._kind == AUTO else search_named(self._kind)
 
     def check_suits(self, key: str, kind: str) -> None:
         several = kind in FOR_FRONTS
@@ -101,16 +108,11 @@ class Defaulting:
             if kind == AUTO
             else self._effort.search,
         )
-        source: Any = auto if kind == AUTO else search_named(kind)
-        if chosen.use_gpu:
-            defaults = gpu.defaults(problem, effort, self._on_gpu, kind == AUTO)
-        else:
-            defaults = parallel.lengthened(problem, effort, source.defaults(problem, effort))
-        defaults = _overridden(defaults, own)
+        defaults = _overridden(self._suggested(effort), own)
         # Islands that the user numbered may share a few cores, and must run alike on any machine.
         on_cluster = effort.many_islands and not effort.islands_chosen and not defaults.islands
         if on_cluster and effort.compiled:
-            defaults = source.for_cluster(problem, self._effort, defaults)
+            defaults = self._source.for_cluster(problem, self._effort, defaults)
         if "every" in chosen.migration.model_fields_set:  # only the default epochs allow for it
             defaults = defaults.but(late=False)
         if chosen.stop.solutions > 1:
@@ -122,8 +124,6 @@ class Defaulting:
         )
         seed = secrets.randbelow(10**9)
         general = {"seed": seed, "compile": problem.compile, "stop": {"target": problem.target}}
-        if chosen.use_gpu and effort.many_islands:  # news would take too long to go round a ring
-            general = layered(general, {"migration": {"topology": "random"}})
         return layered(general, own, _as_keys(defaults))
 
     def of_search(self, kind: str, keys: dict[str, Any], population: int | None) -> Defaults:
@@ -137,6 +137,36 @@ class Defaulting:
         defaults = search_named(kind).defaults(self.problem, effort)
         search = layered(defaults.search, own.get("search", {}), shared)
         return defaults.but(search={key: search[key] for key in search if key in known})
+
+
+class GpuDefaulting(Defaulting):
+    """A GPU runs only some searches, and needs thousands of islands to fill it."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        problem, effort = self.problem, self._effort
+        self._on_gpu = gpu.usual_search(problem, effort) if self._kind == AUTO else self._kind
+        population = effort.population or self._own.get("population")
+        effort = dataclasses.replace(effort, population=population)
+        self._effort = gpu.filled(problem, effort, self._on_gpu)
+
+    def _search_section(self) -> dict[str, Any]:
+        search = self._chosen.search
+        return search if search.get("type") == AUTO else gpu.unasked(self.problem) | search
+
+    def _usual_search(self, own: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        usual, own = super()._usual_search(own)
+        if own.get("search") and can_run(usual, self.problem):
+            return usual, own
+        return gpu.usual_search(self.problem, self._effort), {} if own.get("search") else own
+
+    def _suggested(self, effort: Effort) -> Defaults:
+        return gpu.defaults(self.problem, effort, self._on_gpu, self._kind == AUTO)
+
+    def keys(self) -> dict[str, Any]:
+        # News would take too long to go round a ring of many islands.
+        mixed = {"migration": {"topology": "random"}} if self._effort.many_islands else {}
+        return layered(mixed, super().keys())
 
 
 def _length(initial: Any) -> int:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 import psutil
 from pydantic import Field
 
-from gaisland.config.defaults import Defaulting
+from gaisland.config.defaults import Defaulting, GpuDefaulting
 from gaisland.config.messages import one_of, prefixed, validated
 from islands.compiling.source import is_built_in
 from islands.core.errors import InputError
@@ -40,6 +40,11 @@ class Resolved(NamedTuple):
     config: Config
     blueprint: Blueprint
 
+    @property
+    def room(self) -> int:
+        """How many individuals the run can be given to start with."""
+        return self.config.islands * self.blueprint.population
+
     def as_dict(self) -> dict[str, Any]:
         """Return the config as it is recorded: running it again repeats the run."""
         config = self.config.model_dump(mode="json", exclude={"initial"})
@@ -63,7 +68,8 @@ def resolve(given: dict[str, Any], problem: Problem, cpus: int, compiled: bool) 
         given = _for_front(given, problem)
     if (chosen := check(given)).use_gpu:
         require_scorable(problem, chosen.evaluation.isolated)
-    defaults = Defaulting(chosen, given, problem, cpus, compiled)
+    defaulting = GpuDefaulting if chosen.use_gpu else Defaulting
+    defaults = defaulting(chosen, given, problem, cpus, compiled)
     config = validated(Config, layered(defaults.keys(), given))
     if config.evaluation.parallel is None:
         evaluation = config.evaluation.model_copy(update={"parallel": defaults.parallel})

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from islands.compiling import copy, inline, same
-from islands.core.scores import COST, VIOLATION, WORST, better
+from islands.core.scores import COST, VIOLATION, WORST, Score, better
 
 ROUNDING = 1e-14  # a smaller share of the cost is no progress, and puts off no restart
 IDLE_GENERATIONS = 1000  # with nothing new to evaluate, after which an island has converged
@@ -42,6 +42,11 @@ class Individuals(NamedTuple):
     genomes: np.ndarray
     scores: np.ndarray
     origins: np.ndarray  # the island on which each one's line began
+
+    @property
+    def first_score(self) -> Score:
+        """The first one's score, or the worst there is if the group is empty."""
+        return Score.of(self.scores[0]) if len(self.scores) else WORST
 
     def take(self, rows: np.ndarray | slice | list[int]) -> "Individuals":
         return Individuals(self.genomes[rows], self.scores[rows], self.origins[rows])

@@ -16,9 +16,8 @@ from islands.core.scores import VIOLATION
 
 INEQUALITIES, EQUALITIES, COUNTS = 0, 1, 2
 LARGEST = sys.float_info.max  # infinite violation is kept for NaN
-BINDING = (
-    1e-5  # a constraint binds if moving this share of the way across the bounds could break it
-)
+# A constraint binds if a move of this share of the way across the bounds could break it.
+BINDING = 1e-5
 
 
 class Constraint(NamedTuple):

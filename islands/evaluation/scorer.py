@@ -31,10 +31,8 @@ class Finished(NamedTuple):
     @staticmethod
     def of(call: Call, problem: Problem, status: int, seconds: float, failure: str) -> "Finished":
         """Return the call's trials, each with the worst score."""
-        rows, (noisy, island, first) = (
-            np.zeros(len(call.genomes), trials.row_type(problem)),
-            call.key,
-        )
+        noisy, island, first = call.key
+        rows = np.zeros(len(call.genomes), trials.row_type(problem))
         rows["noisy"], rows["island"], rows["number"] = noisy, island, first + np.arange(len(rows))
         rows["status"], rows["seconds"], rows["genes"] = status, seconds / len(rows), call.genomes
         rows["score"] = np.nan

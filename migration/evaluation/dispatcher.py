@@ -199,7 +199,7 @@ class Dispatcher(Launcher):
         if (
             workers < 2
             or seconds < self._busy_since[0]
-            or pool.usual_seconds < launcher.SLOW_SECONDS
+            or pool.usual_seconds < launcher.SLOW_CALL_SECONDS
         ):
             self._busy_since = seconds, pool.busy_seconds
         elif not self._said_idling and not self._asked:
@@ -212,7 +212,7 @@ class Dispatcher(Launcher):
                 )
 
     def _compiled_is_slow(self, per_evaluation: float, seconds: float) -> bool:
-        return per_evaluation >= launcher.SLOW_SECONDS and seconds > launcher.LOOK_SECONDS
+        return per_evaluation >= launcher.SLOW_CALL_SECONDS and seconds > launcher.LOOK_SECONDS
 
     def _suits_islands(self, worker: PooledWorker, epoch: Epoch) -> bool:
         """Whether calls are too quick to send one by one, or most of the work lies elsewhere."""
@@ -224,7 +224,7 @@ class Dispatcher(Launcher):
         own = worker.own_seconds / max(1, pool.finished) if epoch.number else 0.0
         spreads = self._islands >= self._width and (self._automatic or pool.executor.elastic)
         waits = not pool.executor.elastic and pool.load < WAITING_LOAD
-        return spreads and not waits and pool.usual_seconds < max(launcher.SLOW_SECONDS, own)
+        return spreads and not waits and pool.usual_seconds < max(launcher.SLOW_CALL_SECONDS, own)
 
     def _wider(self, worker: PooledWorker, left: float) -> Executor | None:
         pool = worker.pool

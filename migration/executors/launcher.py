@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("gaisland")
 
-SLOW_SECONDS = 0.005  # per evaluation; a faster fitness first gets PATIENCE_SECONDS to finish
+# A fitness that takes less than this for a call first gets some time to finish where it is.
+SLOW_CALL_SECONDS = 0.005
 PATIENCE_SECONDS = 2.0
 LEFT_FOR_RAY = 8.0  # the seconds of work that must be left, since Ray takes some to start
 LOOK_SECONDS = 0.05  # between two looks at a run that may move
@@ -133,7 +134,7 @@ class Launcher:
 
     def should_move(self, stop: Stop, epoch: Epoch, seconds: float, per_evaluation: float) -> bool:
         """Whether a run that began on a thread has enough work left to gain from Ray."""
-        fast = per_evaluation < SLOW_SECONDS
+        fast = per_evaluation < SLOW_CALL_SECONDS
         if not self._reserve or not epoch.evaluations or (fast and seconds < PATIENCE_SECONDS):
             return False
         population = self._reserve[0].population

@@ -7,7 +7,7 @@ from typing import Any
 
 from migration.executors.base import Answer, Executor, Resident
 
-Call = tuple[Callable[..., Any], tuple[Any, ...]]
+Job = tuple[Callable[..., Any], tuple[Any, ...]]
 
 
 class ThreadExecutor(Executor):
@@ -18,7 +18,7 @@ class ThreadExecutor(Executor):
     def __init__(self, residents: Sequence[Resident]) -> None:
         super().__init__()
         self._residents = residents
-        self._inboxes = [queue.SimpleQueue[Call | None]() for _ in residents]
+        self._inboxes = [queue.SimpleQueue[Job | None]() for _ in residents]
         self.workers = dict.fromkeys(range(len(residents)), "")
         for worker, (resident, inbox) in enumerate(zip(residents, self._inboxes, strict=True)):
             # Daemons, because Ctrl-C must not wait for a fitness that takes minutes.
@@ -39,13 +39,13 @@ class ThreadExecutor(Executor):
         self._inboxes, self._residents = [], []
 
     def _serve(
-        self, worker: int, resident: Resident, inbox: "queue.SimpleQueue[Call | None]"
+        self, worker: int, resident: Resident, inbox: "queue.SimpleQueue[Job | None]"
     ) -> None:
         while call := inbox.get():
             self._answer(worker, resident, call)
             resident.work_ahead(inbox.empty)
 
-    def _answer(self, worker: int, resident: Resident, call: Call) -> None:
+    def _answer(self, worker: int, resident: Resident, call: Job) -> None:
         function, arguments = call
         try:
             value = function(resident, *arguments)

@@ -147,9 +147,8 @@ class PooledWorker(Worker):
             out = max(0, self._sent[i] - told)
             # With others beside it, the next epoch may bring migrants, or another share of work.
             last = self._last_generation if len(self._islands) == 1 and not batch else 0
-            coming = _coming(island, task, search.size if batch else out + 1, last, self.kept_back)[
-                out:
-            ]
+            count = search.size if batch else out + 1
+            coming = _coming(island, task, count, last, self.kept_back)[out:]
             if not len(coming):
                 self._offers.popleft()
                 continue

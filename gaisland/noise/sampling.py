@@ -1,9 +1,9 @@
-"""Finding out that a fitness is random, and then what a run can honestly claim.
+"""The samples that a run takes of its leaders, to detect noise and to end with a fresh mean.
 
 Every sample counts as an evaluation. Samples fall at counts of evaluations, never at times.
 """
 
-import dataclasses
+import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,22 +11,23 @@ from typing import NamedTuple
 import numpy as np
 
 from gaisland.config import model
+from gaisland.noise.estimates import SURE, Estimate, race, rivals_of
+from gaisland.noise.planning import FRESH_SHARE, LEAST_FRESH, for_mean, for_race, reserve
 from islands.compiling.source import is_built_in
 from islands.core.population import Individuals
-from islands.core.scores import COST, VIOLATION, WORST, best_first
+from islands.core.scores import COST, VIOLATION
 from islands.evaluation import global_random
 from islands.evaluation.compile_check import differ
 from islands.evaluation.scorer import Call
 from islands.evaluation.trials import SAMPLED
 from islands.tasks import State
 from migration.coordinator import Epoch
-from migration.policies.settings import Policy
 
-LEAST_CHECKS, EVALUATIONS_PER_CHECK, CHECK_GROWTH = 2, 100, 1.2
-FRESH_SHARE, LEAST_FRESH, MOST_FRESH = 0.05, 30, 10_000
-MOST_RIVALS, FEW_CALLS = 16, 4
-SURE = 2.0  # standard errors
-# The counts that a checkpoint holds.
+# A check scores the leader again. After the first two, checks take at most 1% of the calls.
+LEAST_CHECKS, EVALUATIONS_PER_CHECK = 2, 100
+CHECK_GROWTH, LEAST_GAP = 1.2, 50  # They grow further apart as the run goes on.
+FEW_CALLS = 4
+# These index the counts that a checkpoint holds.
 SPENT, CHECKS, DUE, ISSUED, FOUND, SETTLED = range(6)
 
 
@@ -37,32 +38,6 @@ class Sampler(NamedTuple):
     #: Starts calls early, if it can, and is told whether more may follow within the budget.
     prepare: Callable[[list[Call], bool], None]
     has_time: Callable[[float], bool]  # within this share of the run's seconds
-
-
-class Estimate(NamedTuple):
-    best: Individuals  # with the mean of fresh samples as its score
-    error: float
-
-    @staticmethod
-    def of(best: Individuals, samples: np.ndarray) -> "Estimate":
-        return Estimate(best._replace(scores=_mean(samples)[None]), _error(samples[:, COST]))
-
-    def meets(self, target: float, errors: float = SURE) -> bool:
-        violation, cost = self.best.scores[0, [VIOLATION, COST]]
-        return bool(violation == 0 and cost + errors * self.error <= target)
-
-
-def reserve(budget: float) -> int:
-    """Return the evaluations that a noisy run keeps for its race and its fresh mean."""
-    return _fresh(budget) + _raced(budget)
-
-
-def _fresh(budget: float) -> int:
-    return int(min(MOST_FRESH, max(FRESH_SHARE * budget, min(LEAST_FRESH, budget / 6))))
-
-
-def _raced(budget: float) -> int:
-    return int(min(MOST_FRESH, FRESH_SHARE * budget)) * (budget >= 200)
 
 
 class Noise:
@@ -83,7 +58,7 @@ class Noise:
         # Compiled code has no other source of chance than the global generators.
         may_vary = blueprint.uncompiled or global_random.may_draw(problem)
         own = not is_built_in(problem.fitness) and not blueprint.gpu
-        self.watching = own and may_vary and problem.noisy is None and problem.first_amount == 2
+        self.watching = own and may_vary and problem.noisy is None and not problem.several
         #: Two values of one genome, once it has had them.
         self.evidence: tuple[float, float] | None = None
 
@@ -144,7 +119,7 @@ class Noise:
     def _issue_check(self, epoch: Epoch) -> None:
         self._subject, self._counts[ISSUED] = epoch.best, epoch.number
         self._counts[[SPENT, CHECKS]] += 1
-        self._counts[DUE] = max(CHECK_GROWTH * epoch.evaluations, epoch.evaluations + 50)
+        self._counts[DUE] = max(CHECK_GROWTH * epoch.evaluations, epoch.evaluations + LEAST_GAP)
 
     def _check(self) -> Call:
         return self._call(self._subject.genomes, self.spent - 1, self.spent - 1)
@@ -190,7 +165,7 @@ class Noise:
         """Now and then, sample the leader. Looking often calls for a wider margin."""
         budget = self._stop.evaluations
         left = budget - reserve(budget) - epoch.evaluations if budget else math.inf
-        target, count = self._blueprint.target, min(_fresh(epoch.evaluations), left)
+        target, count = self._blueprint.target, min(for_mean(epoch.evaluations), left)
         if math.isnan(target) or epoch.evaluations < self._counts[DUE] or count < LEAST_FRESH:
             return False
         self._counts[DUE] = 2 * epoch.evaluations
@@ -207,93 +182,18 @@ class Noise:
         # A run that ends early keeps back only its share of what it has used.
         budget = int(budget if left <= reserve(budget) else epoch.evaluations)
         if len(epoch.best.scores) and searched != self._counts[SETTLED] and left:
-            fresh = int(min(left, max(2, _fresh(budget))))
-            raced = int(min(left - fresh, _raced(budget)))
-            if (
-                self.evidence and left < math.inf and self._sampler.has_time(1.0)
-            ):  # the search has no room for what is left
-                fresh = int(left) - raced
+            fresh = int(min(left, max(2, for_mean(budget))))
+            raced = int(min(left - fresh, for_race(budget)))
+            if self.evidence and left < math.inf and self._sampler.has_time(1.0):
+                fresh = int(left) - raced  # The search has no room for what is left.
             before = self.spent
-            winner = self._race(_rivals(epoch), raced)
+            sample = functools.partial(self._sample, until=1 - FRESH_SHARE)
+            winner = race(rivals_of(epoch.best, epoch.members), raced, sample)
             self._take_mean(winner, fresh + raced - (self.spent - before))
             self._counts[SETTLED] = searched
         fresh_enough = searched == self._counts[SETTLED] or self.evidence
         return self.estimate if fresh_enough else Estimate(epoch.best, math.nan)
 
-    def _race(self, rivals: Individuals, budget: int) -> Individuals:
-        """Halve the field (Karnin and others, 2013). The first stays unless clearly beaten."""
-        field = np.arange(min(len(rivals.scores), MOST_RIVALS, max(1, budget // 12)))
-        rounds = max(1, math.ceil(math.log2(len(field))))
-        while len(field) > 1:
-            scores = self._sample(
-                rivals.genomes[field], budget // rounds // len(field), 1 - FRESH_SHARE
-            )
-            if len(scores) < 2:
-                break
-            means = np.array([_mean(scores[:, i]) for i in range(len(field))])
-            order = best_first(means)
-            if len(field) == 2:
-                margin = SURE * _error(scores[:, 0, COST] - scores[:, 1, COST])
-                beaten = means[0, VIOLATION] > means[1, VIOLATION] or (
-                    order[0] == 1 and means[0, COST] - means[1, COST] > margin
-                )
-                return rivals.take(field[[int(beaten)]])
-            field = field[[0, *order[order > 0][: (len(field) - 1) // 2]]]
-        return rivals.take([0])
-
     def _take_mean(self, best: Individuals, count: int) -> None:
         scores = self._sample(best.genomes, count)[:, 0]
         self._subject, self._error = Estimate.of(best, scores)
-
-
-def _rivals(epoch: Epoch) -> Individuals:
-    """Return the leader, and then each island's members in turn."""
-    everyone = Individuals.join([epoch.best, *epoch.members])
-    places = np.concatenate([[-1], *(np.arange(len(group.scores)) for group in epoch.members)])
-    rows = {everyone.genomes[row].tobytes(): row for row in np.argsort(places, kind="stable")[::-1]}
-    return everyone.take(sorted(rows.values(), key=places.__getitem__))
-
-
-def _mean(scores: np.ndarray) -> np.ndarray:
-    """Failed samples are left out, unless they are the greater part."""
-    sound = ~np.isnan(scores[:, [VIOLATION, COST]]).any(axis=1)
-    if sound.mean() >= 0.5:
-        return scores[sound].mean(axis=0)
-    return np.r_[WORST, scores[0, len(WORST) :]]
-
-
-def _error(values: np.ndarray) -> float:
-    values = values[np.isfinite(values)]
-    return float(values.std(ddof=1) / math.sqrt(len(values))) if len(values) > 1 else math.nan
-
-
-def for_noise(resolved: model.Resolved, cpus: int) -> model.Resolved:
-    """Return what a run becomes under noise. The number of islands stays, as in its folder."""
-    config, blueprint = resolved
-    if not blueprint.problem.noisy:
-        given, problem = resolved.as_dict(), dataclasses.replace(blueprint.problem, noisy=True)
-        if config.search["type"] == "auto":
-            given["search"] = {"type": "auto", "horizon": config.search["horizon"]}
-            given = {
-                key: given[key] for key in given.keys() - {"population", "migration", "restart"}
-            }
-        config, blueprint = model.resolve(given, problem, cpus, not blueprint.uncompiled)
-    # An island's first emigrant is its leader, so it always names one.
-    return model.Resolved(
-        config, dataclasses.replace(blueprint, migrants=max(1, blueprint.migrants))
-    )
-
-
-def searching(config: Policy) -> Policy:
-    """Return the limits of the search itself. Luck meets no target, and stalls no island."""
-    budget = config.stop.evaluations
-    stop: dict[str, float | None] = {
-        "evaluations": budget and budget - reserve(budget),
-        "target": None,
-        "solutions": 1,
-    }
-    stop["seconds"] = config.stop.seconds and (1 - 2 * FRESH_SHARE) * config.stop.seconds
-    restart = config.restart.model_copy(update={"after": None})
-    return config.model_copy(
-        update={"stop": config.stop.model_copy(update=stop), "restart": restart}
-    )

@@ -1,0 +1,1 @@
+"""A random fitness: finding out that it is one, and what a run can then honestly claim."""
