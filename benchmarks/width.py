@@ -5,6 +5,7 @@ All inputs are made here from a seed; none was used to choose a default.
 
 import functools
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -14,7 +15,9 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import width_problems
 from harness import COMMAND, median, run_sections, table, wall_seconds
+from width_problems import FEATURES
 
 import gaisland
 from gaisland import Binary, Choice, Float, Int, Integer, Mixed, Permutation, Problem, Real
@@ -28,11 +31,10 @@ from gaisland.formats.tsplib import read_tsplib
 
 SCALES = 1, 10
 OWN = """
-import numpy as np, gaisland
-def spread(x, at):
-    return np.abs(x - at).sum()
-genome, at = gaisland.{genome}, np.random.default_rng(0).integers(9, size={size})
-problem = gaisland.Problem(genome, spread, at, compile={compile})
+import sys
+sys.path.append({folder!r})
+import width_problems
+problem, _ = width_problems.{feature}({scale})
 """
 
 
@@ -86,10 +88,21 @@ class Inputs:
             f"config{count}.yaml", ["problem: {type: queens, size: 50}\ninitial:", *rows]
         )
 
-    def own(self, genome, size, compile=None):
-        source = OWN.format(genome=genome.format(size), size=size, compile=compile)
-        file = self.write(f"own_{genome[:3]}{size}{compile}.py", [source])
-        return {"type": "python", "file": str(file)}
+    def places(self, count):
+        rows = (f"{48 + x / 50:.5f},{2 + y / 30:.5f}" for x, y in self._points(count))
+        return self.write(f"places{count}.csv", ["latitude,longitude", *rows])
+
+    def roads(self, stops):
+        head = f"TYPE: ATSP\nDIMENSION: {stops}\nEDGE_WEIGHT_TYPE: EXPLICIT"
+        lines = [head, "EDGE_WEIGHT_FORMAT: FULL_MATRIX\nEDGE_WEIGHT_SECTION"]
+        return self.write(f"roads{stops}.atsp", [*lines, *self._rows(stops, " "), "EOF"])
+
+    def own(self, feature, scale):
+        """Return the config that runs one of a user's problems from a file."""
+        name, folder = feature.__name__, str(Path(__file__).parent)
+        source = OWN.format(folder=folder, feature=name, scale=scale)
+        file = self.write(f"own_{name}{scale}.py", [source])
+        return {"problem": {"type": "python", "file": str(file)}} | feature(scale)[1]
 
     def problems(self, scale):
         """Ten times the size is ten times the genes."""
@@ -103,9 +116,8 @@ class Inputs:
             "qap": {"type": "qap", "file": str(self.qaplib((24 * scale) ** 2))},
             "trap": {"type": "trap", "size": 150 * scale},
             "tsp": {"type": "tsp", "file": str(self.tsplib(700 * scale))},
-            "own, permutation": self.own("Permutation({})", 60 * scale),
-            "own, real": self.own("Real({}, 0, 9)", 20 * scale),
-            "own, uncompiled": self.own("Integer({}, 0, 9)", 20 * scale, False),
+            "tsp, degrees": {"type": "tsp", "file": str(self.places(700 * scale))},
+            "tsp, one way": {"type": "tsp", "file": str(self.roads(100 * scale))},
         }
 
 
@@ -142,28 +154,65 @@ def command(*arguments, **options):
         return time.perf_counter() - started, peak // 10**6, output.read()
 
 
+def _timings(inputs, small, large):
+    """Return the seconds that two configs take besides their search, and those of the search."""
+    row, cache = {}, tempfile.mkdtemp(dir=inputs.folder)
+    for label, config in ("cold", small), ("warm", small), ("10x", large):
+        file = inputs.write("run.yaml", [to_yaml(config | {"seed": 1}).decode()])
+        env = os.environ | {"NUMBA_CACHE_DIR": cache}
+        seconds, peak, output = command("run", file, "--json", cwd=inputs.folder, env=env)
+        row[f"command, {label}"] = seconds - json.loads(output)["search_seconds"]
+        if label != "cold":
+            gaisland.solve(file, stop={"seconds": 0.01})
+            started = time.perf_counter()
+            searched = gaisland.solve(file).search_seconds
+            row[f"Python again, {label}"] = time.perf_counter() - started - searched
+            row[f"search, {label}"] = searched
+    return row | {"MB, 10x": peak}
+
+
 @with_inputs
 def problems(inputs):
-    """Default settings, for a second at most. The figures are what comes on top of the search."""
+    """The built-in problems, with default settings, for a second at most."""
+    small, large = map(inputs.problems, SCALES)
     rows = []
-    for (name, small), large in zip(
-        inputs.problems(1).items(), inputs.problems(10).values(), strict=True
-    ):
-        row, cache = {"problem": name}, tempfile.mkdtemp(dir=inputs.folder)
-        for label, problem in ("cold", small), ("warm", small), ("10x", large):
-            config = {"problem": problem, "seed": 1, "stop": {"seconds": 1}}
-            file = inputs.write("run.yaml", [to_yaml(config).decode()])
-            env = os.environ | {"NUMBA_CACHE_DIR": cache}
-            seconds, peak, output = command("run", file, "--json", cwd=inputs.folder, env=env)
-            row[f"command, {label}"] = seconds - json.loads(output)["search_seconds"]
-            if label != "cold":
-                gaisland.solve(config, stop={"seconds": 0.01})
-                started = time.perf_counter()
-                searched = gaisland.solve(config).search_seconds
-                row[f"Python again, {label}"] = time.perf_counter() - started - searched
-                row[f"search, {label}"] = searched
-        rows.append(row | {"MB, 10x": peak})
+    for name in small:
+        configs = ({"problem": sized[name], "stop": {"seconds": 1}} for sized in (small, large))
+        rows.append({"problem": name} | _timings(inputs, *configs))
     table(rows, "Seconds")
+
+
+@with_inputs
+def features(inputs):
+    """Users' problems, with default settings and a budget of evaluations."""
+    logging.disable(logging.WARNING)
+    rows = [
+        {"feature": feature.__name__}
+        | _timings(inputs, *(inputs.own(feature, scale) for scale in SCALES))
+        for feature in FEATURES
+    ]
+    table(rows, "Seconds")
+
+
+def optimizer():
+    """Microseconds for each trial that is asked for and told, one at a time."""
+    rows = []
+    for feature in width_problems.permutation, width_problems.reals, width_problems.mixed:
+        rows.append({"genome": feature.__name__})
+        for scale, trials in (1, 20), (1, 300), (10, 300), (1, 3000):
+            problem, own = feature(scale)[0], 0.0
+            asker = gaisland.Optimizer(problem.genome, seed=1)
+            for _ in range(trials):
+                started = time.perf_counter()
+                (trial,) = asker.ask()
+                paused = time.perf_counter()
+                value = problem.fitness(trial.x, problem.data)
+                resumed = time.perf_counter()
+                asker.tell(trial, value)
+                own += paused - started + time.perf_counter() - resumed
+            if trials > 20:  # The first few only load the compiled code.
+                rows[-1][f"{scale}x genes, {trials} trials"] = 1e6 * own / trials
+    table(rows, "Microseconds per trial")
 
 
 def first_and_last(x):
@@ -214,11 +263,17 @@ def operators():
 @with_inputs
 def executors(inputs):
     rows = []
-    for name in "queens", "tsp", "own, permutation", "own, uncompiled":
+    configs = {
+        "queens": lambda scale: {"problem": inputs.problems(scale)["queens"]},
+        "tsp": lambda scale: {"problem": inputs.problems(scale)["tsp"]},
+        "permutation": functools.partial(inputs.own, width_problems.permutation),
+        "uncompiled": functools.partial(inputs.own, width_problems.uncompiled),
+    }
+    for name, sized in configs.items():
         rows.append({"problem": name})
         for executor in "threads", "ray":
             for scale in SCALES:
-                config = {"problem": inputs.problems(scale)[name], "stop": {"seconds": 0.5}}
+                config = sized(scale) | {"stop": {"seconds": 0.5}}
                 file = inputs.write("run.yaml", [to_yaml(config | {"executor": executor}).decode()])
                 gaisland.solve(config, stop={"seconds": 0.01})
                 seconds, _, output = command("run", file, "--json", cwd=inputs.folder)
@@ -314,4 +369,4 @@ def commands(inputs):
 
 
 if __name__ == "__main__":
-    run_sections(problems, operators, executors, readers, commands)
+    run_sections(problems, features, optimizer, operators, executors, readers, commands)
