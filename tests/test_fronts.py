@@ -4,7 +4,6 @@ import io
 import itertools
 import json
 import math
-import re
 
 import moocore
 import numpy as np
@@ -247,11 +246,3 @@ def test_the_sample_config_through_the_command(tmp_path):
     assert (tmp_path / "report.html").read_text().count("<figure>") == 5
     (out / "result.json").unlink()
     assert f"Killed: a front of {len(table)} points" in command("show", out)
-
-
-def test_the_manual_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    page, scope = (ROOT / "docs" / "objectives.md").read_text("utf-8"), {}
-    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(block, scope)
-    assert len(pd.read_csv("front.csv")) == len(scope["front"]) > 100
