@@ -46,6 +46,7 @@ class Noise:
     def __init__(self, ledger: State, resolved: model.Resolved, sampler: Sampler) -> None:
         (config, blueprint), self._sampler = resolved, sampler
         self._blueprint, self._problem, self._stop = blueprint, blueprint.problem, config.stop
+        self._key = blueprint.key_of(2**31)  # No island has this number.
         # Where many calls run at once, waiting for a check would idle the rest.
         self._waits = not blueprint.uncompiled or (config.evaluation.parallel or 0) <= FEW_CALLS
         self._counts = ledger.get("noise_counts", np.zeros(6, np.int64)).copy()
@@ -86,7 +87,7 @@ class Noise:
         return {"noise_counts": counts}
 
     def _call(self, genomes: np.ndarray, number: int, draw: int) -> Call:
-        seed = global_random.seed_of(self._blueprint.key_of(2**31), draw)
+        seed = global_random.seed_of(self._key, draw)
         return Call((bool(self._problem.noisy), SAMPLED, number), genomes, seed)
 
     def attend(self, epoch: Epoch, ended: bool, reason: str | None) -> str | None:

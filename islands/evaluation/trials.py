@@ -1,5 +1,6 @@
 """Finished evaluations of an uncompiled fitness, as rows of one array."""
 
+import functools
 import logging
 import math
 import struct
@@ -24,10 +25,13 @@ HEAD = struct.Struct("=?iqBd")  # of a row: its key, status and seconds
 
 
 def row_type(problem: Problem) -> np.dtype:
+    return _row_type(problem.score_width, problem.genome.dtype, problem.genome.size)
+
+
+@functools.lru_cache(8)
+def _row_type(score_width: int, gene: np.dtype, genes: int) -> np.dtype:
     head = [("noisy", "?"), ("island", "i4"), ("number", "i8"), ("status", "u1"), ("seconds", "f8")]
-    genome = problem.genome
-    score, genes = ("score", "f8", (problem.score_width,)), ("genes", genome.dtype, (genome.size,))
-    return np.dtype([*head, score, genes])
+    return np.dtype([*head, ("score", "f8", (score_width,)), ("genes", gene, (genes,))])
 
 
 def keys_of(rows: np.ndarray) -> list[Key]:

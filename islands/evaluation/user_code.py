@@ -231,6 +231,8 @@ def _amounts(value: Any) -> list[float]:
 
 def _batch_amounts(value: Any, count: int) -> np.ndarray:
     """Return a row for each genome. A tuple of arrays holds one for each constraint."""
+    if isinstance(value, tuple) and not value:
+        return np.zeros((count, 0))
     rows = _array_of_amounts(value)
     rows = rows.T if isinstance(value, tuple) else rows
     if rows.size and (len(np.atleast_1d(rows)) != count or rows.ndim > 2):

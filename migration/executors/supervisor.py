@@ -19,7 +19,7 @@ from typing import Any
 import psutil
 
 from islands.core.errors import RunError
-from migration.executors.base import Answer, TimedOut, WorkerLost
+from migration.executors.base import Answer, MakeResident, TimedOut, WorkerLost
 from migration.executors.janitor import end_trees
 from migration.executors.serialization import Serialized, deserialize
 
@@ -28,7 +28,9 @@ CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" els
 
 
 class _Child:
-    def __init__(self, make_resident: bytes, blueprint: Serialized, driver: Connection) -> None:
+    def __init__(
+        self, make_resident: MakeResident, blueprint: Serialized, driver: Connection
+    ) -> None:
         self.pipe, theirs = CONTEXT.Pipe()
         arguments = theirs, make_resident, blueprint, [driver, self.pipe]
         self.process = CONTEXT.Process(target=_serve, args=arguments)
@@ -75,13 +77,15 @@ class _Child:
         return Answer(worker, loss, seconds)
 
 
-def _serve(pipe: Connection, make_resident: bytes, blueprint: Serialized, inherited: Any) -> None:
+def _serve(
+    pipe: Connection, make_resident: MakeResident, blueprint: Serialized, inherited: Any
+) -> None:
     if os.name == "posix":
         os.setpgid(0, 0)
     for connection in inherited:
         connection.close()
     try:
-        resident, failure = pickle.loads(make_resident)(deserialize(blueprint)), None
+        resident, failure = make_resident(deserialize(blueprint)), None
     except Exception as error:  # unpickling runs arbitrary code
         failure = RunError(f"a worker process cannot load the problem: {error!r}")
     pipe.send_bytes(b"")
@@ -94,6 +98,7 @@ def _serve(pipe: Connection, make_resident: bytes, blueprint: Serialized, inheri
 
 
 def _supervise(driver: Connection, children: dict[int, _Child]) -> None:
+    # Receiving `make_resident` imports its module here, once for all the forks.
     make_resident, blueprint, timeout = driver.recv()
     while True:
         busy = {worker: child for worker, child in children.items() if child.called_at < math.inf}

@@ -1,13 +1,17 @@
 """Reads what format 1 wrote as today's format. No file is changed."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-import pyarrow as pa
 
 from islands.core.population import COUNTERS, CURSOR, MADE, SENT
 from islands.tasks import State
 from migration.policies.allocation import Allocation
 from migration.policies.restarts import NEVER
 from migration.policies.settings import Policy
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _COUNTERS = 12
 
@@ -48,6 +52,8 @@ def checkpoint(old: State, policy: Policy) -> State:
     return new | arrays | {"searches": np.zeros(count, np.int64)}
 
 
-def history(old: pa.RecordBatch, search: str) -> pa.RecordBatch:
+def history(old: "pa.RecordBatch", search: str) -> "pa.RecordBatch":
     """It did not name each island's search, since the config named the only one."""
+    import pyarrow as pa  # A run without a folder need not load it.
+
     return old.append_column("search", pa.repeat(search, len(old)))
