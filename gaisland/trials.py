@@ -8,7 +8,7 @@ import numpy as np
 
 from islands.core.errors import InputError
 from islands.core.scores import COST, VIOLATION
-from islands.evaluation.trials import STATUSES, TrialLog, in_order
+from islands.evaluation.trials import SAMPLED, STATUSES, TrialLog, in_order
 from islands.problem import Problem
 from migration.store import trials as store
 from migration.store.history import objective_columns
@@ -47,6 +47,8 @@ def to_frame(about: dict[str, Any], rows: np.ndarray) -> "pd.DataFrame":
     from gaisland.analysis.run import decoded
 
     rows = in_order(rows)
+    # Samples repeat a leader, so among the first rows they would show it before it was found.
+    rows = rows[np.lexsort((rows["island"] == SAMPLED, rows["noisy"]))]
     scores, signs = rows["score"], about["signs"].items()
     columns = {name: sign * scores[:, COST + i] + 0.0 for i, (name, sign) in enumerate(signs)} | {
         "violation": np.where(np.isnan(scores[:, COST]), np.nan, scores[:, VIOLATION]),
