@@ -1,4 +1,7 @@
-"""A knapsack: the most value that fits. A config can name it, as knapsack.yaml does."""
+"""Pack the most value into a knapsack. x[i] is 1 if item i is taken, and 0 if it is not.
+
+Run this file with Python, or give knapsack.yaml, which names it, to the gaisland command.
+"""
 
 import numpy as np
 
@@ -10,6 +13,7 @@ def value(x, items):
 
 
 def excess_weight(x, items):
+    """A constraint is met when it returns 0 or less."""
     return (x * items["weight"]).sum() - items["capacity"]
 
 

@@ -1,4 +1,7 @@
-"""A 3x3 magic square from a hand-written fitness and a given population, an epoch at a time."""
+"""Find a 3x3 magic square with a classic genetic algorithm, and print each generation's best.
+
+This shows how to set the search's keys yourself, and how to start from a population of your own.
+"""
 
 import numpy as np
 
@@ -6,6 +9,7 @@ import gaisland
 
 
 def fitness(x):
+    """Return 0 if every row, column and diagonal sums to 15, and otherwise less."""
     square = x.reshape(3, 3) + 1
     lines = [square[0, 0] + square[1, 1] + square[2, 2], square[0, 2] + square[1, 1] + square[2, 0]]
     for i in range(3):

@@ -1,4 +1,8 @@
-"""Timetable exams so that no student has two at once, with a local search made from moves."""
+"""Timetable exams so that no student has two at once, with a local search made from moves.
+
+x[exam] is the exam's time slot, and a move puts one exam in another slot. A table of counters gives
+a move's effect in two look-ups, where the fitness has to visit every pair of exams.
+"""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""A constrained design with two objectives: a light truss against a stiff one.
+"""Design a truss that is both light and stiff, without overloading either of its bars.
 
 Two bars, from supports 4 m and 1 m to either side, meet below them and carry 100 kN.
 """
@@ -12,6 +12,7 @@ DENSITY = 7850  # kg per cubic metre
 
 
 def analyse(x):
+    """One calculation gives the objectives and the constraints, so an Outcome returns both."""
     drop, left, right = x["drop"], x["left"] * 1e-4, x["right"] * 1e-4
     long, short = math.hypot(4, drop), math.hypot(1, drop)
     pulls = 0.2 * LOAD * long / drop, 0.8 * LOAD * short / drop

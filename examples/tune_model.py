@@ -1,4 +1,4 @@
-"""Tuning a scikit-learn model. Numba cannot compile this fitness, so it runs as plain Python."""
+"""Tune a scikit-learn pipeline. Numba cannot compile this fitness, so it runs as plain Python."""
 
 from sklearn.datasets import load_wine
 from sklearn.model_selection import cross_val_score

@@ -75,6 +75,12 @@ def test_ask_and_tell(run):
     assert gaisland.Optimizer.load("baking.saved").result.best == 8
 
 
+def test_the_moves_find_the_best_assignment(run):
+    page = run("docs/local-search.md")
+    costs = page["costs"]
+    assert page["result"].best == costs[optimize.linear_sum_assignment(costs)].sum()
+
+
 def test_the_fitted_model_is_the_least_squares_fit(recipe):
     page = recipe("Fit a model")
 
@@ -97,6 +103,8 @@ def test_the_tuned_model_beats_the_default(recipe):
     page = recipe("Tune a model")
     result, accuracy = page["result"], page["accuracy"]
     assert result.best == accuracy(result.solution) > accuracy({}) + 0.01
+    islands = list(result.trials.island)
+    assert islands == sorted(islands, reverse=True) and -1 in islands  # Repeats come last.
 
 
 def test_the_schedule_is_optimal(recipe):
