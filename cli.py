@@ -213,7 +213,7 @@ def _config_keys(assignments: tuple[str, ...], **named: Any) -> dict[str, Any]:
 
 
 def _as_ctrl_c(number: int, frame: Any) -> None:
-    handler = signal.getsignal(signal.SIGINT)  # a shell has its background jobs ignore it
+    handler = signal.getsignal(signal.SIGINT)  # A shell has its background jobs ignore it.
     (handler if callable(handler) else signal.default_int_handler)(number, frame)
 
 
@@ -223,7 +223,7 @@ def _execute(ask: "Callable[[], Request]", as_json: bool) -> None:
 
     signal.signal(signal.SIGTERM, _as_ctrl_c)
     with contextlib.ExitStack() as stack:
-        if as_json:  # the user's own code may print
+        if as_json:  # The user's own code may print.
             stack.enter_context(contextlib.redirect_stdout(sys.stderr))
         request = ask()
         show = stack.enter_context(terminal.showing_progress())

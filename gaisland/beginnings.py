@@ -13,7 +13,7 @@ from islands.tasks import State
 from migration.coordinator import Epoch
 from migration.ledger import Ledger
 
-CARRIED_SHARE = 0.25  # of a new search's first individuals. The rest are left to chance.
+CARRIED_SHARE = 0.25  # This share of a new search's first individuals may come from the old one.
 
 
 def first(resolved: model.Resolved) -> Ledger:

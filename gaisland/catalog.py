@@ -22,12 +22,13 @@ if TYPE_CHECKING:
 class ProblemType(NamedTuple):
     """Functions are named by where they are, so that only the one in use is imported."""
 
-    build: str  # returns the Problem; its parameters are the keys of the config's section
-    draw: str = ""  # returns a solution as text, or None to have its genes listed
-    plots: tuple[str, ...] = ()  # the kinds of plot that show a solution
-    files: tuple[tuple[str, str], ...] = ()  # each a name, and what turns a Result into its bytes
-    remarks: str = ""  # returns lines to print under the solution of a Result
-    symmetric: bool = False  # whether one solution has many genomes, as a tour has
+    build: str  # It returns the Problem, and its parameters are the keys of the config's section.
+    draw: str = ""  # It returns a solution as text, or None to have its genes listed.
+    plots: tuple[str, ...] = ()  # These kinds of plot show a solution.
+    # Each is a name, and what turns a Result into its bytes.
+    files: tuple[tuple[str, str], ...] = ()
+    remarks: str = ""  # It returns lines to print under the solution of a Result.
+    symmetric: bool = False  # It is set if one solution has many genomes, as a tour has.
 
 
 _BOARD = "islands.problems.queens:draw", ("board", "attacks", "heatmap")

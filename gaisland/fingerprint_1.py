@@ -42,11 +42,12 @@ def _pieces(
         return
     yield getattr(value, "__name__", None) if isinstance(value, type) else type(value).__name__
     if isinstance(value, FunctionType | ModuleType) and not is_local(value):
-        yield value.__name__  # ours or a library's: an upgrade does not change the problem
+        # It is ours or a library's, and an upgrade does not change the problem.
+        yield value.__name__
         return
     if depth > MAX_DEPTH or (id(value) in seen and not isinstance(value, tuple | ModuleType)):
         return
-    seen[id(value)] = value  # holding it keeps its id from being used again
+    seen[id(value)] = value  # Holding it keeps its id from being used again.
     if isinstance(value, FunctionType):
         names = tuple(names_in(value))
         for code in codes_of(value.__code__):

@@ -39,7 +39,7 @@ class RunFolder:
     """
 
     def __init__(self, path: Path, request: "Request", stack: contextlib.ExitStack) -> None:
-        from migration.store.tables import Tables  # a run without a folder need not load Arrow
+        from migration.store.tables import Tables  # A run without a folder need not load Arrow.
 
         self.path, self._problem, self._stack = path, request.problem, stack
         self._tables, self._thread = Tables(request.problem), ThreadPoolExecutor(1)
@@ -47,8 +47,9 @@ class RunFolder:
         self._buffer: Timed = []
         self._buffered_bytes = 0
         self._started = self._flushed = time.monotonic()
-        self._set_aside: list[Path] = []  # what a resumed run replaces, until its first checkpoint
-        self._written: list[Path] = []  # files of epochs, meanwhile
+        # A resumed run keeps what it replaces until its first checkpoint.
+        self._set_aside: list[Path] = []
+        self._written: list[Path] = []  # These files of epochs were written meanwhile.
         #: Where a resumed run goes on from.
         self.checkpoint = self._reopen(request) if request.resuming else None
         # Taken now, before any call of the problem's code can change what it covers.
@@ -78,7 +79,7 @@ class RunFolder:
             self._flush()
 
     def save(self, checkpoint: Checkpoint) -> None:
-        self._flush()  # first, so that a checkpoint is never ahead of the tables
+        self._flush()  # This comes first, so that a checkpoint is never ahead of the tables.
         self._later(self._write_checkpoint, checkpoint)
 
     def end(self, checkpoint: Checkpoint, last: Epoch | None, result: Result) -> None:
@@ -99,7 +100,7 @@ class RunFolder:
             start = checkpoints.read(self.path, model.check(recorded.read_config(self.path)))
         recorded.check_belongs(start, self.path)
         if request.new_stop:
-            start.ledger["rations"][:] = 0  # they were shares of the old budget
+            start.ledger["rations"][:] = 0  # They were shares of the old budget.
         return start
 
     def _create(self, resolved: model.Resolved, start: Checkpoint) -> None:
@@ -114,7 +115,8 @@ class RunFolder:
             if self._problem.display:
                 files.write_bytes(self.path / files.DISPLAY, display_of(self._problem))
             self._write_config(resolved, start)
-            files.write_bytes(self.path / files.MANIFEST, self._manifest)  # last: now it is a run
+            # This comes last, since it makes the folder a run.
+            files.write_bytes(self.path / files.MANIFEST, self._manifest)
         except BaseException:
             _clear(self.path)
             raise
@@ -136,13 +138,13 @@ class RunFolder:
         for file in filter(Path.exists, stale):
             files.rename(file, _aside(file))
             self._set_aside.append(file)
-        self._begin_tables()  # one may have been deleted to save space
-        if start.islands is None:  # the run may have begun again
+        self._begin_tables()  # One may have been deleted to save space.
+        if start.islands is None:  # The run may have begun again.
             self._write_checkpoint(start)
 
     def _write_config(self, resolved: model.Resolved, start: Checkpoint) -> None:
         config, given = resolved.as_dict(), start.ledger["given"]
-        if len(given):  # a copy, since an earlier run may change or go
+        if len(given):  # They are copied, since an earlier run may change or go.
             with files.atomic(self.path / files.INITIAL) as file:
                 np.save(file, given, allow_pickle=False)
             config["initial"] = files.INITIAL
@@ -176,7 +178,7 @@ class RunFolder:
         self._buffer, self._buffered_bytes, self._flushed = [], 0, time.monotonic()
 
     def _later(self, job: Callable[..., None], *arguments: Any) -> None:
-        self._wait()  # a slow disk slows the run instead of filling memory
+        self._wait()  # A slow disk slows the run instead of filling memory.
         self._job = self._thread.submit(job, *arguments)
 
     def _wait(self) -> None:
@@ -276,7 +278,7 @@ def _manifest(problem: Problem, section: dict[str, Any] | None, run: Path) -> by
     inputs = {}
     for key, value in (section or {}).items():
         if isinstance(value, str) and os.path.isabs(value):
-            with contextlib.suppress(ValueError):  # on another Windows drive
+            with contextlib.suppress(ValueError):  # It may be on another Windows drive.
                 inputs[key] = Path(os.path.relpath(value, run.resolve())).as_posix()
     manifest = {
         "format": files.FORMAT,
@@ -286,7 +288,7 @@ def _manifest(problem: Problem, section: dict[str, Any] | None, run: Path) -> by
         **({"objectives": problem.objectives} if problem.several else {}),
         "genome": problem.genome.describe(),
         "fingerprint": fingerprint(problem, files.FORMAT),
-        "inputs": inputs,  # from the run folder, for when both have moved together
+        "inputs": inputs,  # They are relative to the run folder, in case both move together.
     }
     return json.dumps(manifest, indent=1).encode()
 

@@ -52,7 +52,7 @@ class _Pending(NamedTuple):
     island: int
     slot: int | None
     genes: np.ndarray
-    asked_at: float  # by the wall clock, which outlasts a process
+    asked_at: float  # It goes by the wall clock, which outlasts a process.
 
 
 class _Answer:
@@ -97,12 +97,13 @@ class Optimizer:
             )
         ledger = beginnings.first(self._resolved)
         self._history = History(problem, config.islands, None)
-        self._pending: dict[int, _Pending] = {}  # by number
+        self._pending: dict[int, _Pending] = {}  # They are keyed by number.
         #: Trials of a generation that has not begun, each with its score once that is told.
         self._early: dict[int, np.ndarray | None] = {}
-        self._leader: Individuals | None = None  # under noise, once the search has ended
+        # Under noise, there is one once the search has ended.
+        self._leader: Individuals | None = None
         self._trials = TrialLog(problem)
-        self._best = ledger.best  # the islands hear of a score only after all earlier ones
+        self._best = ledger.best  # The islands hear of a score only after all earlier ones.
         self._asked = self._turn = 0
         self._seconds = 0.0
         self._stopped_by: str | None = None
@@ -213,7 +214,7 @@ class Optimizer:
             if not _is_saved_optimizer(Path(file)):
                 raise ValueError("it was not written by Optimizer.save")
             return pickle.loads(Path(file).read_bytes()[len(_MARK) :])
-        except Exception as error:  # unpickling runs arbitrary code
+        except Exception as error:  # Unpickling runs arbitrary code.
             raise InputError(f"{file} cannot be loaded: {error}") from None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -295,7 +296,7 @@ class Optimizer:
         epoch = self._coordinator.assess(list(map(Island.report, self._islands, tasks)))
         self._stopped_by = self._coordinator.reason_to_stop(epoch)
         if self._coordinator.noisy and self._stopped_by == "evaluations":
-            self._stopped_by, self._leader = None, epoch.best  # the rest gives it a fresh mean
+            self._stopped_by, self._leader = None, epoch.best  # The rest gives it a fresh mean.
         elif not self._stopped_by:
             if epoch.complete:
                 self._history.add(epoch, self._seconds)

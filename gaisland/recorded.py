@@ -118,7 +118,7 @@ def read_result(run: Path) -> dict[str, Any] | None:
     try:
         return _checked(file, _Result, _read_json(file))
     except InputError:
-        if file.exists():  # asked afterwards, since a resume deletes it at any moment
+        if file.exists():  # This is asked afterwards, since a resume deletes it at any moment.
             raise
         return None
 
@@ -130,7 +130,7 @@ def read_display(run: Path) -> dict[str, np.ndarray]:
     try:
         with file.open("rb") as stream, np.load(stream) as arrays:
             return dict(arrays)
-    except Exception as error:  # zipfile and NumPy report damage in a dozen ways
+    except Exception as error:  # Damage is reported in a dozen ways by zipfile and NumPy.
         raise InputError(f"{file} is damaged: it is not a NumPy archive") from error
 
 
@@ -153,10 +153,10 @@ def check_belongs(checkpoint: Checkpoint, run: Path) -> None:
                 f"undo that, or start a new run with initial: {run}"
             )
     for table in (*files.TABLES, files.FRONTS):
-        if (run / table).exists():  # or it is begun anew
+        if (run / table).exists():  # Otherwise it is begun anew.
             files.check_whole(run / table)
         for first, last, file in files.parts(run / table):
-            if first < checkpoint.epoch <= last:  # a run ends its files at each checkpoint
+            if first < checkpoint.epoch <= last:  # A run ends its files at each checkpoint.
                 raise InputError(f"{run}: its checkpoint and {file} are from different runs")
 
 

@@ -23,8 +23,8 @@ Source = Problem | Mapping[str, Any] | str | os.PathLike[str]
 
 class Request(NamedTuple):
     problem: Problem
-    given: dict[str, Any]  # config keys
-    source: Path | None  # the config file, for messages
+    given: dict[str, Any]  # These are the config's keys.
+    source: Path | None  # Messages name this config file.
     out: Path | None
     resuming: bool = False
     new_stop: bool = False
@@ -104,6 +104,6 @@ def _problem(given: dict[str, Any], problem: Problem | None, base: Path) -> Prob
     if chosen.compile is not None:
         problem = dataclasses.replace(problem, compile=chosen.compile)
     if chosen.evaluation.isolated and problem.compile is None and not is_built_in(problem.fitness):
-        problem = dataclasses.replace(problem, compile=False)  # a check's calls could not be ended
+        problem = dataclasses.replace(problem, compile=False)  # A check's calls could not be ended.
     model.resolve(given, problem, cpus=1, compiled=True)
     return problem

@@ -27,19 +27,20 @@ if TYPE_CHECKING:
 
     from gaisland.front import Front
 
-NEIGHBOURS = 50  # members that show how fast each constraint changes
+NEIGHBOURS = 50  # This many members show how fast each constraint changes.
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    best: Any  # a number; with several objectives, the knee's values in a dict
-    best_error: float | None  # of a noisy fitness: the standard error of `best`, a fresh mean
+    best: Any  # It is a number, or with several objectives, the knee's values in a dict.
+    best_error: float | None  # Under noise `best` is a fresh mean, and this is its standard error.
     solution: Any
     feasible: bool
     violation: float
-    constraints: list[Constraint]  # how the solution stands to each
-    solved: bool | None  # whether the target was met and confirmed; None without a target
-    stopped_by: str | None  # None for an Optimizer that can go on
+    constraints: list[Constraint]  # They say how the solution stands to each.
+    # It says whether the target was met and confirmed, and is None without one.
+    solved: bool | None
+    stopped_by: str | None  # It is None for an Optimizer that can go on.
     generations: int
     epochs: int
     evaluations: int
@@ -141,7 +142,7 @@ class Result:
     def to_json(self) -> str:
         values = {item.name: getattr(self, item.name) for item in fields(self) if item.repr}
         if self.problem.genome.coded and self._genes is not None:
-            values["genes"] = self._genes  # a choice may be an object that JSON cannot hold
+            values["genes"] = self._genes  # A choice may be an object that JSON cannot hold.
         values["constraints"] = [
             each._asdict() | {"amount": each.amount if math.isfinite(each.amount) else None}
             for each in self.constraints

@@ -19,5 +19,6 @@ def copy_samples(target: Path) -> list[Path]:
     with folder.writing_to(target):
         target.mkdir(parents=True)
         for file in source.glob("*.*"):
-            shutil.copyfile(file, target / file.name)  # not the permissions: they may be read-only
+            # The permissions are not copied, since they may be read-only.
+            shutil.copyfile(file, target / file.name)
     return sorted(target.glob("*.yaml"))

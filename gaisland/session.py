@@ -127,7 +127,7 @@ class Session:
         def show(reports: list[Report]) -> None:
             watch(Progress(coordinator.assess(reports), clock.seconds, check.problem))
 
-        if self._noisy:  # no single score can meet a target
+        if self._noisy:  # No single score can meet a target.
             blueprint = dataclasses.replace(blueprint, target=np.nan)
         executor = self._dispatcher.launch(blueprint, config.islands, check)
         self._islands = HostedIslands(
@@ -242,7 +242,7 @@ class Session:
                 islands.move_to(self._dispatcher.move() or islands.executor)
         if soon := self._dispatcher.look_seconds:
             clock.pause_at = clock.seconds + soon
-        else:  # a long epoch pauses for its checkpoint, but seldom if that means long waits
+        else:  # A long epoch pauses for its checkpoint, but seldom if that means long waits.
             wait = max(CHECKPOINT_SECONDS / 4, islands.slice_seconds, 20 * overrun)
             clock.pause_at = max(clock.seconds + wait, self._save_at) if self._folder else np.inf
 

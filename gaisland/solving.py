@@ -50,7 +50,7 @@ def _epochs(asked: Request) -> Iterator[Progress]:
             try:
                 yield progress
             except GeneratorExit:
-                if not sys.is_finalizing():  # by then the workers' threads have been stopped
+                if not sys.is_finalizing():  # By then the workers' threads have been stopped.
                     session.interrupt()
                     session.step()
                 raise

@@ -24,13 +24,13 @@ from migration.policies.frontier import Frontier
 
 log = logging.getLogger("gaisland")
 
-# In evaluations. Samples are few, since plain Python may be 1000 times as slow.
+# These count evaluations. Samples are few, since plain Python may be 1000 times as slow.
 FIRST_SAMPLE, EVALUATIONS_PER_SAMPLE, MOST_SAMPLES = 2_000, 200_000, 16
-GRACE_SECONDS = 1.0  # for the final check, after an interrupt
-MOST_CANDIDATES = 200  # for the result, besides the run's earlier records
+GRACE_SECONDS = 1.0  # After an interrupt, the final check gets this long.
+MOST_CANDIDATES = 200  # The result is chosen from this many, and from the run's earlier records.
 KEPT_RECORDS = 24
 RESCORED = 3
-FRONT_SAMPLE, EVALUATIONS_PER_POINT = 20, 5000  # how many points of a front are checked
+FRONT_SAMPLE, EVALUATIONS_PER_POINT = 20, 5000  # They set how many points of a front are checked.
 TOO_LARGE = "Whole numbers beyond 2**53 cannot be told apart, so subtract a constant."
 
 
@@ -83,7 +83,7 @@ class Verifier:
         self._compiled &= not (own and global_random.may_draw(check.problem))
         self._sampling = own and self._compiled and not blueprint.gpu
         self._compared: dict[bytes, Comparison] = {}
-        self._difference: str | None = None  # the first that was more than rounding
+        self._difference: str | None = None  # This is the first that was more than rounding.
         #: How compiled code and plain Python differ, if the run should go on in plain Python.
         self.miscompiled: str | None = None
 
@@ -139,7 +139,7 @@ class Verifier:
         return frontier.of(points._replace(scores=plain(list(range(count)))), count)
 
     def _confirm_best(self, epoch: Epoch, records: Records, found: Individuals) -> Verdict:
-        if not self._compiled and not self._problem.check:  # a further call may be dear
+        if not self._compiled and not self._problem.check:  # A further call may be dear.
             return Verdict(records.best, self._beyond_doubt(found))
         if not self._sampling:
             return self._confirm(epoch, records, found)
@@ -197,7 +197,7 @@ class Verifier:
                 self._blame_compiling(genes)
         plain = self._compared[key].score.copy()
         if self._problem.check and min(plain[VIOLATION], score[VIOLATION]) > 0:
-            plain[VIOLATION] = score[VIOLATION]  # a check may measure it in its own way
+            plain[VIOLATION] = score[VIOLATION]  # A check may measure it in its own way.
         return group.take([row])._replace(scores=plain[None])
 
     def _meets_target(self, group: Individuals) -> np.ndarray:
@@ -240,9 +240,9 @@ class Verifier:
                 continue
             spare = calls < RESCORED and np.isfinite(now.score[VIOLATION])
             if spare and compare(genes, now.score, False).difference:
-                return None  # the fitness is random, so another score proves nothing
+                return None  # The fitness is random, so another score proves nothing.
             if self._sampling and compile_check.difference_on(problem, self._compiler, genes):
-                continue  # the run's own checks deal with that
+                continue  # The run's own checks deal with that.
             column = int((score != now.score)[: problem.first_amount].argmax())
             name, sign = problem.meaning_of(column)
             was, is_now = sign * score[column], sign * now.score[column]

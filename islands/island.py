@@ -31,7 +31,7 @@ from islands.searches.members import mean_cost
 from islands.searches.stepwise import Stepwise
 from islands.tasks import Outbox, Report, Standing, State, Task
 
-STRIDE_SECONDS = 0.02  # compiled code cannot be interrupted, so it returns about this often
+STRIDE_SECONDS = 0.02  # Compiled code cannot be interrupted, so it returns about this often.
 STRIDE_GENERATIONS = 1000
 
 
@@ -45,12 +45,13 @@ class Blueprint:
     """All that a worker needs to build any island of a run."""
 
     problem: Problem
-    searches: tuple[SearchSpec, ...]  # dealt round the islands; a restart may bring another
+    # They are dealt round the islands, and a restart may bring another.
+    searches: tuple[SearchSpec, ...]
     migrants: int
     seed: int
-    target: float  # a cost; NaN for none
+    target: float  # It is a cost, or NaN for none.
     gpu: bool = False
-    uncompiled: bool = False  # whether the fitness runs as plain Python
+    uncompiled: bool = False  # It is set if the fitness runs as plain Python.
 
     @property
     def population(self) -> int:
@@ -68,14 +69,15 @@ class Island:
 
     def __init__(self, blueprint: Blueprint, hooks: HookBuilder, number: int) -> None:
         self._blueprint, self._hooks, self._number = blueprint, hooks, number
-        self._searches: dict[int, Search] = {}  # all that it has run, since their hooks stay bound
+        # All that it has run are kept, since their hooks stay bound.
+        self._searches: dict[int, Search] = {}
         self._first_memories: dict[int, State] = {}
         self._switch_to(number % len(blueprint.searches))
         self._epoch = -1
         self._accepted = np.zeros(0, bool)
         self._found: list[Individuals] = []
-        self._guess: Task | None = None  # the next task, once it may be started on
-        self._before_guess: State | None = None  # the island as it was before that
+        self._guess: Task | None = None  # This is the next task, once it may be started on.
+        self._before_guess: State | None = None  # This is the island as it was before that.
 
     def _switch_to(self, place: int) -> None:
         if place not in self._searches:
@@ -85,7 +87,7 @@ class Island:
             if len(self._blueprint.searches) > 1:  # Only then can it be handed over.
                 self._first_memories[place] = copy.deepcopy(search.memory)
         self._place, self.search = place, self._searches[place]
-        self._stride = 1  # evaluations per call into the search
+        self._stride = 1  # One call into the search makes this many evaluations.
 
     def take_task(self, task: Task) -> None:
         """Keep what was done ahead if `task` would have led to it; otherwise undo it."""
@@ -158,7 +160,7 @@ class Island:
         try:
             self._begin(guess)
             self.stride(guess)
-        except Exception:  # it is no failure unless the run gets that far
+        except Exception:  # It is no failure unless the run gets that far.
             self._guess = None
         return True
 
@@ -173,7 +175,7 @@ class Island:
             slots, before = search.ask(min(count, room)), tally.copy()
             if len(slots):
                 return slots
-            self.tell(task, [])  # twins need no scores
+            self.tell(task, [])  # Twins need no scores.
             if np.array_equal(before, tally):
                 break
         return np.zeros(0, np.int32)

@@ -28,7 +28,7 @@ ROLES = {
     "repair": ("x", "rng"),
     "local_search": ("x", "rng"),
 }
-CONSTRAINTS = ("constraint", "equality")  # each may be a list of functions
+CONSTRAINTS = ("constraint", "equality")  # Each may be a list of functions.
 # How many constraints a score lists. Searches for real genomes steer by each of them.
 LISTED, LISTED_FOR_REALS = 61, 251
 
@@ -180,7 +180,7 @@ class Problem:
         except TypeError as error:
             raise InputError(f"the {role} will be called as {form}, but: {error}") from None
         except ValueError:
-            pass  # a function written in C may publish no signature
+            pass  # A function written in C may publish no signature.
         if "rng" in names and uses_global_random(function):
             raise InputError(
                 f"the {role} draws from a global random generator, so no seed could repeat the "

@@ -29,15 +29,15 @@ class Task(NamedTuple):
     generation: int
     evaluations: int = UNLIMITED
     hits: int = UNLIMITED
-    to_beat: Score = WORST  # only a better record is sent back
+    to_beat: Score = WORST  # Only a better record is sent back.
     snapshot: bool = False
-    rest_from: int = UNLIMITED  # the generation from which the island sits the epoch out
-    # Carried out once, as the epoch starts:
+    rest_from: int = UNLIMITED  # From this generation on, the island sits the epoch out.
+    # The rest is carried out once, as the epoch starts.
     restart: bool = False
-    search: int | None = None  # the one that it restarts with, as a place in `Blueprint.searches`
+    search: int | None = None  # It restarts with the search at this place in `Blueprint.searches`.
     given: np.ndarray | None = None
     immigrants: Individuals | None = None
-    then: "Task | None" = None  # what the next task will most likely be
+    then: "Task | None" = None  # The next task will most likely be this one.
 
     def is_done(self, tally: list[int]) -> bool:
         return has_reached(tally, self.generation, self.evaluations, self.hits)
@@ -84,27 +84,27 @@ class Standing(NamedTuple):
 class Report(NamedTuple):
     """An island as it stands. Making one changes nothing."""
 
-    search: str  # its type
+    search: str  # This is its type.
     generation: int
     seeded: bool
     evaluations: int
     hits: int
     nans: int
-    improved: int  # the generation in which its record last fell
+    improved: int  # Its record last fell in this generation.
     converged: bool
-    rounds: tuple[int, bool]  # see `Search.rounds`
-    preparing: bool  # see `Search.preparing`
-    best: Score  # of its members
+    rounds: tuple[int, bool]  # See `Search.rounds`.
+    preparing: bool  # See `Search.preparing`.
+    best: Score  # This is its best member's.
     mean: float
     diversity: float
-    record_score: Score  # its best since it last started
+    record_score: Score  # This is its best since it last started.
     record: Individuals | None
     emigrants: Individuals | None
-    accepted: np.ndarray  # of this epoch's immigrants
-    found: Individuals | None  # this epoch's individuals that met the target
+    accepted: np.ndarray  # It says which of this epoch's immigrants were taken in.
+    found: Individuals | None  # These individuals met the target in this epoch.
     members: Individuals | None
-    news: Individuals | None = None  # see `Search.news`
-    extremes: np.ndarray | None = None  # see `Search.extremes`
+    news: Individuals | None = None  # See `Search.news`.
+    extremes: np.ndarray | None = None  # See `Search.extremes`.
 
     @staticmethod
     def on(

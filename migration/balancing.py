@@ -6,12 +6,12 @@ import statistics
 
 from islands.tasks import Report
 
-MEMORY_SECONDS = 1.0  # of a worker's time, over which speeds and costs are averaged
-ALIKE = 1.2  # speeds within this factor of the median count as equal
-GOOD_ENOUGH = 1.08  # times the finish that perfect sharing would give
-PARTNERS = 8  # the least busy workers, with which the busiest may trade
+MEMORY_SECONDS = 1.0  # Speeds and costs are averaged over this much of a worker's time.
+ALIKE = 1.2  # Speeds within this factor of the median count as equal.
+GOOD_ENOUGH = 1.08  # A deal may take this many times as long as perfect sharing would.
+PARTNERS = 8  # The busiest worker may trade with this many of the least busy.
 
-Deal = dict[int, list[int]]  # worker -> islands
+Deal = dict[int, list[int]]  # It lists each worker's islands.
 
 
 class Speeds:
@@ -36,7 +36,7 @@ class Speeds:
         surprise = seconds * speed / sum(work.values())
         weight = min(0.5, seconds / MEMORY_SECONDS)
         self._speeds[node] /= surprise**weight
-        for search, part in work.items():  # every node has a say in these
+        for search, part in work.items():  # Every node has a say in these.
             share = part / sum(work.values()) / len(self._speeds)
             self._costs[search] *= surprise ** (weight * share)
 
@@ -113,8 +113,8 @@ class Balancer:
     def __init__(self, islands: int) -> None:
         self.speeds = Speeds()
         self._islands = islands
-        self._move_seconds = 0.02  # what it takes to move islands; every worker waits for that
-        self._start = self._goal = 0  # the generations between which the epoch lies
+        self._move_seconds = 0.02  # It takes this long to move islands, and every worker waits.
+        self._start = self._goal = 0  # The epoch lies between these generations.
 
     def aim_at(self, goal: int) -> None:
         if goal != self._goal:
@@ -131,7 +131,7 @@ class Balancer:
             return redeal(deal, [1.0] * self._islands, speeds, 0.0), steady
         each = [self.speeds.work(r, r.evaluations / (r.generation + 1)) for r in reports]
         if (self._goal - self._start) * shortest_finish(each, speeds) < 2 * turn:
-            return redeal(deal, each, speeds, 0.0), steady  # it holds for many short epochs
+            return redeal(deal, each, speeds, 0.0), steady  # It holds for many short epochs.
         left = [w * max(0, self._goal - r.generation) for w, r in zip(each, reports, strict=True)]
         deal, best = redeal(deal, left, speeds, move), shortest_finish(left, speeds)
         uneven = finish(deal, left, speeds) > GOOD_ENOUGH * best + 2 * move

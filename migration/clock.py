@@ -14,8 +14,9 @@ class Clock:
         self._since: float | None = None
         #: The search time at which workers should next come to a halt, even within an epoch.
         self.pause_at = seconds
-        self.has_result = False  # whether a call has finished, though no island may know of it
-        self.interrupted_at = math.inf  # by `time.perf_counter`
+        # It is set once a call has finished, though no island may know of it.
+        self.has_result = False
+        self.interrupted_at = math.inf  # It goes by `time.perf_counter`.
 
     @property
     def seconds(self) -> float:

@@ -27,13 +27,13 @@ class Epoch(NamedTuple):
     complete: bool
     generation: int
     evaluations: int
-    best: Individuals  # of the whole run: one, or none before the first evaluation
-    improved: int  # the last generation with a better best or a new solution
+    best: Individuals  # This is the whole run's, and is empty before the first evaluation.
+    improved: int  # This was the last generation with a better best or a new solution.
     transfers: Transfers
-    restarts: dict[int, Score]  # the records that islands gave up as it started
-    solutions: list[tuple[int, Individuals]]  # new ones, by island
-    solution_count: int  # of the whole run
-    frontier: Frontier | None = None  # with several objectives
+    restarts: dict[int, Score]  # Islands gave up these records as the epoch started.
+    solutions: list[tuple[int, Individuals]]  # Only the new ones are here, each with its island.
+    solution_count: int  # It counts those of the whole run.
+    frontier: Frontier | None = None  # Only several objectives have one.
 
     @property
     def best_score(self) -> Score:
@@ -123,8 +123,8 @@ class Coordinator:
         for report in reports:
             if report.record is not None and report.record_score.beats(score):
                 best, score, improved = report.record, report.record_score, report.improved
-        improved = max(improved, ledger.improved)  # a record may fall by mere rounding
-        if self.noisy:  # a record is mostly luck, so the best is whoever leads now
+        improved = max(improved, ledger.improved)  # A record may fall by mere rounding.
+        if self.noisy:  # A record is mostly luck, so the best is whoever leads now.
             best = _leader(reports) or (ledger.best if len(ledger.best.scores) else best)
             improved = max(report.improved for report in reports)
         solutions, seen = [], set[bytes]()

@@ -7,7 +7,7 @@ from migration.clock import Clock
 from migration.coordinator import Coordinator, Epoch
 from migration.hosting import HostedIslands
 
-AHEAD_FROM = 8  # the epoch; a stop waits for work under way, which a shorter run would notice
+AHEAD_FROM = 8  # From this epoch on, a run is too long to notice that a stop waits for such work.
 
 
 class Pause(NamedTuple):
@@ -32,7 +32,7 @@ def run_epochs(
             snapshots and coordinator.policy.snapshots.keeps_population(number),
             ahead and number >= AHEAD_FROM,
         )
-        done = islands.carry_out(tasks)  # unless the clock or the cluster calls for a pause
+        done = islands.carry_out(tasks)  # The clock or the cluster may call for a pause first.
         epoch = coordinator.assess(islands.reports)
 
         # Paused islands finish their tasks before they are judged, unless the run ends anyway.

@@ -21,15 +21,15 @@ from migration.worker import requests
 
 log = logging.getLogger("gaisland")
 
-SLICE_SECONDS = 0.4  # how long a worker goes without reporting
-SLICE_PER_WORKER = 0.02  # on a large cluster, where more reports would swamp the driver
-BACKUP_SECONDS = 0.3  # the least between two states from a worker that may be lost
-BACKUP_BYTES = 20e6  # a second, from all workers together
-PLAN_SECONDS = 0.05  # the least between two plans for the same workers
-CRASHES_WHILE_HOSTING = 5  # in a row
-# After an interrupt: how long to wait for a search, a rescue, and any other call.
+SLICE_SECONDS = 0.4  # A worker goes this long without reporting.
+SLICE_PER_WORKER = 0.02  # On a large cluster, more reports than this allows would swamp the driver.
+BACKUP_SECONDS = 0.3  # A worker that may be lost sends its state at most this often.
+BACKUP_BYTES = 20e6  # All workers together send at most this many a second.
+PLAN_SECONDS = 0.05  # The same workers get a new plan at most this often.
+CRASHES_WHILE_HOSTING = 5  # They are counted in a row.
+# After an interrupt, a search, a rescue and any other call are waited for this long.
 GRACE_SECONDS, RESCUE_SECONDS, LONG_GRACE_SECONDS = 1.0, 5.0, 20.0
-HANG_SECONDS = 3.0  # the least wait for a call that is under way when the time is up
+HANG_SECONDS = 3.0  # A call that is under way when the time is up gets at least this long.
 
 
 class Stuck(Exception):
@@ -49,17 +49,18 @@ class HostedIslands:
         trials: TrialLog,
     ) -> None:
         self._trials = trials
-        self._longest = 0.0  # the seconds that any answer to a search has taken
+        self._longest = 0.0  # No answer to a search has taken more seconds.
         self.executor, self._count, self._clock, self._watch = executor, count, clock, watch
-        self._states = dict(enumerate(states or ()))  # by island, as last saved
+        self._states = dict(enumerate(states or ()))  # Each island's is as it was last saved.
         self._reports: dict[int, Report] = {}
-        self._hosted: dict[int, Journal] = {}  # by worker
-        self._lost: list[Journal] = []  # of workers that have gone, with work to repeat
+        self._hosted: dict[int, Journal] = {}  # Each worker has one.
+        self._lost: list[Journal] = []  # These workers have gone, and left work to repeat.
         self._busy: set[int] = set()
         self._backup_seconds = BACKUP_SECONDS
         self._balancer, self._crashes = Balancer(count), recovery.Crashes()
         self._epoch = self._losses = self._hosting_crashes = 0
-        self._planned_for: dict[int, str] = {}  # the executor's workers at the last plan
+        # These were the executor's workers at the last plan.
+        self._planned_for: dict[int, str] = {}
         self._shown_at, self._planned_at, self._plan_ends = 0.0, 0.0, math.inf
 
     @property
@@ -133,7 +134,8 @@ class HostedIslands:
         deadline = time.monotonic() + RESCUE_SECONDS
         while waiting and time.monotonic() < deadline:
             answer = self.executor.next_answer()
-            if answer and isinstance(answer.value, dict | WorkerLost):  # not a stuck call's own
+            if answer and isinstance(answer.value, dict | WorkerLost):
+                # Any other answer is a stuck call's own.
                 waiting.discard(answer.worker)
             if answer and isinstance(answer.value, dict) and answer.value:
                 self._reports |= answer.value["reports"]
@@ -165,7 +167,7 @@ class HostedIslands:
                 self._trials.add(trials)
             self._longest = max(self._longest, time.perf_counter() - sent_at[worker])
             if not elastic:
-                journal.clear()  # it will never be replayed
+                journal.clear()  # It will never be replayed.
             elif seconds:
                 before = [self._reports[island] for island in journal.islands]
                 self._balancer.speeds.observe(
@@ -247,13 +249,13 @@ class HostedIslands:
     def _deal(self) -> None:
         self._planned_for = workers = dict(self.executor.workers)
         started = self._clock.seconds
-        overrun = max(0.0, started - self._plan_ends)  # waiting for a pause is part of its cost
+        overrun = max(0.0, started - self._plan_ends)  # Waiting for a pause is part of its cost.
         old = {worker: journal.islands for worker, journal in self._hosted.items()}
         reports = self.reports if len(self._reports) == self._count else []
         new, seconds = self._balancer.plan(old, workers, reports)
         changed = [worker for worker in new if new[worker] != old.get(worker, [])]
         self._release(changed)
-        if not self._lost:  # or some states are out of date
+        if not self._lost:  # Otherwise some states are out of date.
             self._host({w: new[w] for w in changed if new[w] and w in self.executor.workers})
         self._planned_at = now = self._clock.seconds
         if changed and reports:

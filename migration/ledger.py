@@ -18,17 +18,18 @@ from migration.transfers import Transfers
 class Ledger:
     """All that the coordinator remembers. Within an epoch, only `rations` changes."""
 
-    given: np.ndarray  # genomes for generation 0
+    given: np.ndarray  # Generation 0 starts with these genomes.
     best: Individuals
     transfers: Transfers
     allocation: Allocation
-    restarted: np.ndarray  # per island, the epoch of its latest restart, which may be the next
-    rations: np.ndarray  # per island, the totals of evaluations and hits at which it pauses
-    coming: Transfers | None = None  # the next epoch's, where that is known already
-    frontier: Frontier | None = None  # with several objectives
+    # It holds the epoch of each island's latest restart, which may be the next.
+    restarted: np.ndarray
+    rations: np.ndarray  # Each island pauses at these totals of evaluations and hits.
+    coming: Transfers | None = None  # These are the next epoch's, if they are known already.
+    frontier: Frontier | None = None  # Only several objectives have one.
     epoch: int = 0
-    start: int = 0  # the generation at which this epoch began
-    goal: int = 0  # the generation that ends it
+    start: int = 0  # The epoch began at this generation.
+    goal: int = 0  # It ends at this one.
     improved: int = 0
     restarts: dict[int, Score] = field(default_factory=dict)
     solutions: list[Individuals] = field(default_factory=list)

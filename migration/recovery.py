@@ -11,7 +11,7 @@ from islands.tasks import UNLIMITED, Report, State, Task
 from migration.executors.base import WorkerLost
 from migration.worker import Worker
 
-NARROWING = 64  # each crash narrows the search for its cause this many times
+NARROWING = 64  # Each crash narrows the search for its cause this many times.
 
 
 class Journal:
@@ -24,7 +24,7 @@ class Journal:
     def __init__(self, islands: list[int]) -> None:
         self.islands = islands
         self.saved_at = time.monotonic()
-        self._tasks: dict[int, list[Task]] = {}  # by epoch
+        self._tasks: dict[int, list[Task]] = {}  # They are keyed by epoch.
 
     @property
     def empty(self) -> bool:
@@ -70,7 +70,7 @@ class Crashes:
     """Counts workers that died on living nodes. Once may be bad luck; twice is looked into."""
 
     def __init__(self) -> None:
-        self._counts = collections.Counter[tuple[int, int]]()  # by epoch and island
+        self._counts = collections.Counter[tuple[int, int]]()  # They are keyed by epoch and island.
 
     def note(self, epoch: int, islands: list[int]) -> None:
         self._counts.update((epoch, island) for island in islands)
@@ -89,7 +89,7 @@ def probe(
 
     `call(function, *arguments)` runs on any worker, and may return a WorkerLost.
     """
-    steps = strikes = 0  # evaluations since the last crash, and crashes on the next one
+    steps = strikes = 0  # They count evaluations since the last crash, and crashes on the next one.
     while seconds > 0:
         count = 1 + steps // NARROWING
         answer = call(_step, island, state, task, count)

@@ -14,7 +14,7 @@ class Transfers(NamedTuple):
 
     sources: np.ndarray
     targets: np.ndarray
-    admitted: np.ndarray  # False where a sheltered island turns them away
+    admitted: np.ndarray  # It is False where a sheltered island turns them away.
     migrants: Individuals
 
     @staticmethod

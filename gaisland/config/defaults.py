@@ -49,7 +49,7 @@ class Defaulting:
     ) -> None:
         self.problem, self._chosen = problem, chosen
         search = self._search_section()
-        horizon = search.get("horizon", chosen.stop.evaluations)  # a resume keeps the first budget
+        horizon = search.get("horizon", chosen.stop.evaluations)  # A resume keeps the first budget.
         on_large_cluster = bool(chosen.cluster) and cpus > parallel.MANY and "islands" not in given
         self._effort = effort = Effort(
             islands=chosen.islands if "islands" in given else max(cpus, LEAST_ISLANDS),
@@ -69,7 +69,7 @@ class Defaulting:
         usual, own = self._usual_search(own)
         self._kind = one_of("search.type", _implied(search, problem, usual), [AUTO, *SEARCHES])
         self.check_suits("search.type", self._kind)
-        self._own = own if self._kind == usual else {}  # they were chosen for another search
+        self._own = own if self._kind == usual else {}  # They were chosen for another search.
 
     def _search_section(self) -> dict[str, Any]:
         return self._chosen.search
@@ -113,7 +113,7 @@ class Defaulting:
         on_cluster = effort.many_islands and not effort.islands_chosen and not defaults.islands
         if on_cluster and effort.compiled:
             defaults = self._source.for_cluster(problem, self._effort, defaults)
-        if "every" in chosen.migration.model_fields_set:  # only the default epochs allow for it
+        if "every" in chosen.migration.model_fields_set:  # Only the default epochs allow for it.
             defaults = defaults.but(late=False)
         if chosen.stop.solutions > 1:
             defaults = sizing.for_collecting(defaults)
@@ -191,7 +191,7 @@ def _implied(section: dict[str, Any], problem: Problem, usual: str) -> Any:
         return named[0]
     parts = section, *(variant for variant in variants if "type" not in variant)
     keys = {key for part in parts for key in part} - {"per_island", "population"}
-    relay = ["relay"] * (problem.genome.dtype.kind == "f")  # walks have a `width` too
+    relay = ["relay"] * (problem.genome.dtype.kind == "f")  # Walks have a `width` too.
     kinds = [usual, problem.genome.default_search, "ga", *relay, *SEARCHES]
     kinds = list(FOR_FRONTS) if problem.several else [k for k in kinds if k not in FOR_FRONTS]
     kinds = [kind for kind in kinds if kind != AUTO or not variants]

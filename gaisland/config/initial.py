@@ -138,7 +138,7 @@ def _carried_over(solutions: list[Any], genome: Genome, seed: int) -> list[Any]:
         try:
             genome.encode(new)
             kept.append(new)
-        except ValueError as error:  # an option that has gone, or a narrower range
+        except ValueError as error:  # An option has gone, or a range is narrower.
             faults.append(error)
     if not kept:
         raise InputError(f"no individual of the earlier run fits: the best {faults[0]}")

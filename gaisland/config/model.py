@@ -28,7 +28,7 @@ class _Size(Settings):
 
 
 class Config(ExecutorSettings, Policy):
-    problem: dict[str, Any] | None = None  # None for a Problem made in Python
+    problem: dict[str, Any] | None = None  # It is None for a Problem made in Python.
     population: Population | None = None
     initial: Any = None
     compile: bool | None = None

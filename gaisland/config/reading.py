@@ -14,7 +14,7 @@ from ruamel.yaml.constructor import DuplicateKeyError
 from islands.core.errors import InputError
 
 MAX_BYTES = 200_000
-MAX_VALUES = 100_000  # aliases can make a small file stand for far more
+MAX_VALUES = 100_000  # Aliases can make a small file stand for far more.
 MAX_DEPTH = 8
 _NAMES = {"type", "executor", "topology", "crossover", "mutation", "survival"}
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -120,7 +120,7 @@ def _parse(content: bytes | str) -> Any:
         raise InputError(
             f"line {error.problem_mark.line + 1}: {key}: is given twice; keep one"
         ) from None
-    except Exception as error:  # besides its own errors, the parser lets Python's through
+    except Exception as error:  # Besides its own errors, the parser lets Python's through.
         mark = getattr(error, "problem_mark", None)
         cause = " ".join(str(getattr(error, "problem", None) or error).split())[:200]
         hint = next((fix for words, fix in _HINTS.items() if words in cause), "")

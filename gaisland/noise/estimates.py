@@ -14,7 +14,7 @@ SURE = 2.0  # A difference counts once it is this many standard errors.
 
 
 class Estimate(NamedTuple):
-    best: Individuals  # with the mean of fresh samples as its score
+    best: Individuals  # Its score is the mean of fresh samples.
     error: float
 
     @staticmethod

@@ -37,7 +37,7 @@ class Sampler(NamedTuple):
     score: Callable[[list[Call]], np.ndarray]
     #: Starts calls early, if it can, and is told whether more may follow within the budget.
     prepare: Callable[[list[Call], bool], None]
-    has_time: Callable[[float], bool]  # within this share of the run's seconds
+    has_time: Callable[[float], bool]  # It says whether less than this share of the time is spent.
 
 
 class Noise:
@@ -102,7 +102,7 @@ class Noise:
         sound = len(epoch.best.scores) and not np.isnan(epoch.best.scores[0, COST])
         if sound and not len(self._subject.scores):
             if reason and not self._blueprint.uncompiled:
-                self._subject = epoch.best  # like any final check of compiled code, it is free
+                self._subject = epoch.best  # Like any final check of compiled code, it is free.
             elif due and self._affordable_from(at_target) <= epoch.evaluations < budget:
                 self._issue_check(epoch)
         if self._waits or reason:

@@ -15,7 +15,7 @@ FRONT_COLUMNS = ("island", "solution")
 
 class Objectives(NamedTuple):
     names: tuple[str, ...]
-    signs: np.ndarray  # each multiplies a value into a cost, and back
+    signs: np.ndarray  # Each multiplies a value into a cost, and back.
 
     @staticmethod
     def of(given: Any) -> "Objectives":

@@ -8,32 +8,32 @@ import numpy as np
 from islands.compiling import copy, inline, same
 from islands.core.scores import COST, VIOLATION, WORST, Score, better
 
-ROUNDING = 1e-14  # a smaller share of the cost is no progress, and puts off no restart
-IDLE_GENERATIONS = 1000  # with nothing new to evaluate, after which an island has converged
+ROUNDING = 1e-14  # A smaller share of the cost is no progress, and puts off no restart.
+IDLE_GENERATIONS = 1000  # After this many with nothing new to evaluate, an island has converged.
 
-# The counters in `Population.tally`.
-NUMBER = 0  # of the island
-KEY = 1  # seeds the island's random streams
-MEMBERS = 2  # 0 until the first individuals have all been evaluated
-CURSOR = 3  # this generation's children whose scores the search has been told
-BORN = 4  # children finished in earlier generations
-GIVEN = 5  # first individuals that the user supplied
+# These index the counters in `Population.tally`.
+NUMBER = 0  # This is the island's number.
+KEY = 1  # It seeds the island's random streams.
+MEMBERS = 2  # It is 0 until the first individuals have all been evaluated.
+CURSOR = 3  # The search has been told the scores of this many of this generation's children.
+BORN = 4  # This many children were finished in earlier generations.
+GIVEN = 5  # The user supplied this many of the first individuals.
 GENERATION = 6
 EVALUATIONS = 7
-HITS = 8  # evaluations that met the target
+HITS = 8  # This many evaluations met the target.
 NANS = 9
-IMPROVED = 10  # the generation in which the record last fell
-EVALUATED = 11  # the last generation that had anything new to evaluate
-MADE = 12  # this generation's children that exist
-SENT = 13  # those of them that have been handed out to be evaluated
-WAITING = 14  # set by a search that needs scores before it can propose another child
-SCORING = 15  # whether the problem's code is running, while all else stands still
+IMPROVED = 10  # The record last fell in this generation.
+EVALUATED = 11  # This was the last generation that had anything new to evaluate.
+MADE = 12  # This many of this generation's children exist.
+SENT = 13  # This many of them have been handed out to be evaluated.
+WAITING = 14  # A search sets it when it needs scores before it can propose another child.
+SCORING = 15  # It is set while the problem's code is running, and all else stands still.
 COUNTERS = 16
 
-# The states of a child, in `Population.states`.
+# A child has one of these states in `Population.states`.
 UNSCORED = 0
 SCORED = 1
-TWIN = 2  # of an individual whose score it has taken, so it costs no evaluation
+TWIN = 2  # It has taken the score of an identical individual, so it costs no evaluation.
 
 
 class Individuals(NamedTuple):
@@ -41,7 +41,7 @@ class Individuals(NamedTuple):
 
     genomes: np.ndarray
     scores: np.ndarray
-    origins: np.ndarray  # the island on which each one's line began
+    origins: np.ndarray  # Each one's line began on this island.
 
     @property
     def first_score(self) -> Score:
@@ -78,7 +78,7 @@ class Population(NamedTuple):
     ranking: np.ndarray
     states: np.ndarray
     tally: np.ndarray
-    spare: np.ndarray  # working space for `rank`
+    spare: np.ndarray  # This is working space for `rank`.
 
     @staticmethod
     def around(genomes: np.ndarray, score_width: int = len(WORST)) -> "Population":
@@ -92,7 +92,8 @@ class Population(NamedTuple):
             origins=np.zeros(slots, np.int32),
             ranking=np.arange(slots - 1, dtype=np.int32),
             states=np.zeros(slots, np.int8),
-            tally=np.zeros(COUNTERS + 8, np.int64)[:COUNTERS],  # apart from other threads' writes
+            # The padding keeps other threads' writes off its cache line.
+            tally=np.zeros(COUNTERS + 8, np.int64)[:COUNTERS],
             spare=np.zeros(3 * slots, np.int32),
         )
 

@@ -6,7 +6,7 @@ from concurrent.futures import Future, wait
 from typing import TypeVar
 
 T = TypeVar("T")
-POLL_SECONDS = 0.1  # on Windows, an endless wait ignores Ctrl-C
+POLL_SECONDS = 0.1  # On Windows, an endless wait ignores Ctrl-C.
 
 
 def interruptibly(function: Callable[[], T], give_up: Callable[[], bool] = bool) -> T | None:

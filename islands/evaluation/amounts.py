@@ -15,7 +15,7 @@ from islands.compiling import allocates, kernel
 from islands.core.scores import VIOLATION
 
 INEQUALITIES, EQUALITIES, COUNTS = 0, 1, 2
-LARGEST = sys.float_info.max  # infinite violation is kept for NaN
+LARGEST = sys.float_info.max  # Infinite violation is kept for NaN.
 # A constraint binds if a move of this share of the way across the bounds could break it.
 BINDING = 1e-5
 
@@ -23,10 +23,10 @@ BINDING = 1e-5
 class Constraint(NamedTuple):
     """How a solution stands to one constraint."""
 
-    name: str  # such as "constraint[2]" or "equality[0]"
+    name: str  # An example is "constraint[2]", or "equality[0]".
     amount: float
     met: bool
-    binds: bool  # whether it is met with next to nothing to spare
+    binds: bool  # It is met with next to nothing to spare.
 
 
 def clear(score: np.ndarray, first: int) -> None:

@@ -26,18 +26,19 @@ from islands.problem import CONSTRAINTS, ROLES, Problem
 if TYPE_CHECKING:
     from islands.compiling.compiler import Compiler
 
-SAMPLES = 3  # random genomes that are compared
-TRIES = 20  # to find them. If compiled code is unsure of every one, it would gain nothing
-PATIENCE = 2.0  # seconds, after which a slow fitness is left to the checks during the run
-PROBES = 12  # plain calls with disturbed inputs, made only where two scores are not close
-REPEATS = 3  # of each call, where a fitness may be random
-ULPS = 8  # how far each input is disturbed, in units of its last place
+SAMPLES = 3  # This many random genomes are compared.
+TRIES = 20  # If compiled code is unsure of this many, compiling would gain nothing.
+PATIENCE = 2.0  # After these seconds, a slow fitness is left to the checks during the run.
+PROBES = 12  # This many plain calls with disturbed inputs are made where two scores are not close.
+REPEATS = 3  # Each call is made this often where a fitness may be random.
+ULPS = 8  # Each input is disturbed by this many units of its last place.
 
 
 class CompileCheck(NamedTuple):
     problem: Problem
-    interpreted: dict[str, str]  # role -> why; no reason if that was the user's choice
-    compiler: "Compiler | None" = None  # holds what was compiled, for workers in this process
+    # Each role has its reason, which is empty if that was the user's choice.
+    interpreted: dict[str, str]
+    compiler: "Compiler | None" = None  # It holds what was compiled, for workers in this process.
 
 
 def try_compiling(problem: Problem) -> CompileCheck:
@@ -88,7 +89,7 @@ def _objection(problem: Problem, score: Function) -> str | None:
             continue
         try:
             scored = score(genes)
-        except Exception as error:  # in a run, plain Python would take this call
+        except Exception as error:  # In a run, plain Python would take this call.
             doubts += [str(error)] if isinstance(error, Unsure) and genes is None else []
             continue
         compared += 1
@@ -118,7 +119,7 @@ def difference_on(problem: Problem, compiler: "Compiler | None", genes: np.ndarr
     try:
         for role in "fitness", "constraint":
             _run(hooks.measure(role, genomes, scores, queue))
-    except Exception:  # in a run, plain Python would take this call
+    except Exception:  # In a run, plain Python would take this call.
         return None
     return compare(problem, genes, scores[0]).difference
 
@@ -142,9 +143,10 @@ def _run(hook: Hook) -> None:
 class Comparison(NamedTuple):
     """What plain Python makes of a genome that already has a score."""
 
-    score: np.ndarray  # the plain row; the worst there is, if the user's code raises
-    difference: str | None  # in words, if the two differ by more than rounding
-    exact: bool  # false for a whole number beyond 2**53, which a score cannot tell from the next
+    score: np.ndarray  # This is the plain row, or the worst there is if the user's code raises.
+    difference: str | None  # It is put in words if the two differ by more than rounding.
+    # It is false for a whole number beyond 2**53, which a score cannot tell from the next.
+    exact: bool
 
 
 def plain_score(problem: Problem, genes: np.ndarray) -> np.ndarray:
@@ -161,7 +163,7 @@ def compare(
     So where the scores are not close, and `probe` allows more calls, the inputs' last digits are
     disturbed, to see how far rounding moves the result (Parker, Monte Carlo arithmetic, 1997).
     """
-    score = np.array(score, float)[: problem.first_amount]  # the violation stands for the amounts
+    score = np.array(score, float)[: problem.first_amount]  # The violation stands for the amounts.
     score = np.array(WORST) if np.isnan(score).any() else score
     try:
         values = _plainly(problem, genes)
@@ -172,7 +174,7 @@ def compare(
     exact = not (isinstance(values[0], int | np.integer) and abs(int(values[0])) > 2**53)
     apart = ~_close(score, row)
     if problem.check and score[VIOLATION] > 0 and row[VIOLATION] > 0:
-        apart[VIOLATION] = False  # an independent check may measure it in its own way
+        apart[VIOLATION] = False  # An independent check may measure it in its own way.
     if apart.any() and probe:
         apart &= ~(np.abs(score - row) <= _reach_of_rounding(problem, genes, row))
     if not apart.any():
@@ -220,7 +222,7 @@ def _reach_of_rounding(problem: Problem, genes: np.ndarray, row: np.ndarray) -> 
             return list(map_leaves(disturb, tuple(leaf)))
         kind = np.result_type(leaf)
         if kind.kind != "f" or (kind.itemsize == 8 and np.all(leaf % 1 == 0)):
-            return leaf  # whole numbers add up exactly, and may be exponents or indices
+            return leaf  # Whole numbers add up exactly, and may be exponents or indices.
         return leaf * (1 + int(signs.choice([-ULPS, ULPS])) * float(np.finfo(kind).eps))
 
     for _ in range(PROBES):

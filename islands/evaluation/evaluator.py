@@ -19,15 +19,15 @@ RECALL, NO_TWINS = 32, -1
 def recall_for(hooks: HookBuilder) -> int:
     """Return how many members and siblings to search for a child's twin, besides its parents."""
     if hooks.problem.noisy:
-        return NO_TWINS  # a twin would inherit its parent's luck
+        return NO_TWINS  # A twin would inherit its parent's luck.
     dear = hooks.recorder.uncompiled if hooks.recorder else hooks.problem.compile is False
     return RECALL if dear else 0
 
 
 class Evaluator(NamedTuple):
-    fitness: Hook  # (first slot in the queue, slots in the queue)
+    fitness: Hook  # It takes the first slot in the queue, and the number of slots there.
     constraint: Hook
-    batch: int  # children scored in one call
+    batch: int  # This many children are scored in one call.
     recall: int
 
     @staticmethod

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # An interpreted step is called by Numba's convention: result, exception, then the arguments.
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * 5)
-_FAILED = -3  # Numba's code for StopIteration: the one failure that needs no exception data
+_FAILED = -3  # This is Numba's code for StopIteration, which needs no exception data.
 
 #: Wraps an operator's function as a step `(a, b, c, arrays, data)`.
 Adapter = Callable[[Function], Function]
@@ -46,9 +46,9 @@ class HookBuilder:
         self.not_compiled: dict[str, str] = {}
         self._compiler = None if UNCOMPILED else compiler
         self._shared: dict[str, Any] = {}
-        self._alive: list[Any] = []  # what hooks point to
+        self._alive: list[Any] = []  # Hooks point into these.
         self._falls_back = falls_back
-        self._failure: BaseException | None = None  # which compiled code cannot pass on
+        self._failure: BaseException | None = None  # Compiled code cannot pass an exception on.
 
     def bind(self, step: Function, *arguments: Any, role: str = "") -> Hook:
         """Return the hook that runs `step` on `call`'s integers and then on `arguments`."""
@@ -138,7 +138,7 @@ class HookBuilder:
         def interpreted(a: int, b: int, c: int) -> None:
             try:
                 step(a, b, c, arrays, own)
-            except BaseException as error:  # a call of sys.exit, too
+            except BaseException as error:  # A call of sys.exit is caught too.
                 subject = subject_of(self.problem, arrays[0][a])
                 what = f"the {role.replace('_', ' ')} failed on {subject}"
                 advice = f"\n{SKIP_ADVICE}" * (role in user_code.MEASURES)
@@ -160,7 +160,7 @@ class HookBuilder:
             )
             data = self.private(f"compiled {name}", data)
             compiled = self.bind((if_compiled or adapter)(wrapped), arrays, data, role=role)
-        except Exception as error:  # Numba fails on foreign code in many ways
+        except Exception as error:  # Numba fails on foreign code in many ways.
             reason = self.not_compiled[role] = why_not_compiled(error)
             if self.problem.compile:
                 raise InputError(f"the {role} cannot be compiled: {reason}") from None

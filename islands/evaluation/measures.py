@@ -19,9 +19,9 @@ class Scoring(NamedTuple):
     scores: np.ndarray
     queue: np.ndarray
     sign: float
-    signs: np.ndarray  # of each objective
-    first: int  # the column at which the amounts start
-    kind: int  # of a constraint
+    signs: np.ndarray  # Each objective has one.
+    first: int  # The amounts start at this column.
+    kind: int  # A constraint gives INEQUALITIES or EQUALITIES.
     tolerance: float
 
     @staticmethod
@@ -61,7 +61,7 @@ def several(measure: Function) -> Function:
     def step(slot: int, _count: int, _c: int, arrays: Scoring, data: Any) -> None:
         values, inequalities, equalities = measure(arrays.genomes[slot], data)
         score, first, signs = arrays.scores[slot], arrays.first, arrays.signs
-        if len(values) != len(signs):  # plain Python then says what is wrong
+        if len(values) != len(signs):  # Plain Python then says what is wrong.
             raise ValueError("it returned the wrong number of objectives")
         for j, value in enumerate(values):
             score[COST + j] = signs[j] * value

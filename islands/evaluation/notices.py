@@ -16,7 +16,8 @@ SKIP_ADVICE = "To count such a call as failed and go on, set evaluation.on_error
 WRITES = "it writes to x or to its data"
 #: Patterns in Numba's messages, and what each means for the user. The first that matches counts.
 _MEANINGS = {
-    r"(?m)^\s*((?:it|its|the options|an index|a mask|a number|a power) .*)": r"\1",  # one of ours
+    # These messages are our own.
+    r"(?m)^\s*((?:it|its|the options|an index|a mask|a number|a power) .*)": r"\1",
     r"NumPyRandom|RandomState|BitGenerator": "it uses a NumPy Generator",
     r"modify readonly array|setitem\(readonly|'NoneType' object has no attribute 'args'": WRITES,
     r"yield in a closure": "it has a generator expression; put that in square brackets",
@@ -60,7 +61,7 @@ def why_not_compiled(error: Exception) -> str:
     matches = ((re.search(pattern, message), meaning) for pattern, meaning in _MEANINGS.items())
     meanings = (match.expand(meaning) for match, meaning in matches if match)
     reason = next(meanings, "it has code that cannot be compiled")
-    for file, line in re.findall(r'File "([^"]*)", line (\d+)', text):  # innermost first
+    for file, line in re.findall(r'File "([^"]*)", line (\d+)', text):  # The innermost comes first.
         if not _is_ours(file) and "numba" not in Path(file).parts:
             source = linecache.getline(file, int(line)).strip()
             return f"{reason} ({Path(file).name}, line {line}{f': {source:.80}' * bool(source)})"

@@ -18,15 +18,15 @@ if TYPE_CHECKING:
 
 
 class Call(NamedTuple):
-    key: Key  # of the first genome; the others are numbered on from it
-    genomes: np.ndarray  # one, unless the fitness takes a batch
-    seed: int | None  # of the global generators; None leaves them alone
+    key: Key  # This is the first genome's, and the others are numbered on from it.
+    genomes: np.ndarray  # There is one, unless the fitness takes a batch.
+    seed: int | None  # It seeds the global generators, and None leaves them alone.
 
 
 class Finished(NamedTuple):
-    rows: np.ndarray  # a trial for each genome
+    rows: np.ndarray  # Each genome has a trial.
     failure: str = ""
-    drew: bool = False  # from a global generator, if the call had a seed
+    drew: bool = False  # It says whether a call with a seed drew from a global generator.
 
     @staticmethod
     def of(call: Call, problem: Problem, status: int, seconds: float, failure: str) -> "Finished":

@@ -14,14 +14,14 @@ log = logging.getLogger("gaisland")
 
 STATUSES = ("ok", "error", "timeout", "crashed")
 OK, ERROR, TIMEOUT, CRASHED = range(4)
-SAMPLED = -1  # as the island of a trial that was made to find out about noise
+SAMPLED = -1  # It stands for the island of a trial that was made to find out about noise.
 # Every trial is kept up to the first two limits, and then up to the last if calls are slow.
 MOST_QUICK, MOST_QUICK_BYTES, MOST_BYTES = 100_000, 50_000_000, 1_000_000_000
 SLOW_SECONDS = 0.001
 
 #: Whether the run had found its fitness noisy, the island, and how many that had evaluated before.
 Key = tuple[bool, int, int]
-HEAD = struct.Struct("=?iqBd")  # of a row: its key, status and seconds
+HEAD = struct.Struct("=?iqBd")  # A row starts with its key, status and seconds.
 
 
 def row_type(problem: Problem) -> np.dtype:
@@ -51,7 +51,7 @@ class TrialLog:
     def __init__(self, problem: Problem, write: Callable[[bytes], object] | None = None) -> None:
         self.type, self.write = row_type(problem), write
         self.full = False
-        self.count, self.seconds = 0, 0.0  # of all that it has been given
+        self.count, self.seconds = 0, 0.0  # These count the rows that were taken away too.
         self._bytes = bytearray()
         self._looks_at = min(MOST_QUICK, math.ceil(MOST_QUICK_BYTES / self.type.itemsize))
 

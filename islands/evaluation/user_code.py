@@ -36,7 +36,7 @@ def compilable(
     function, extra = plain(function), _typed(extra)
     if not hasattr(function, "__code__") or hasattr(function, "__self__"):
         raise TypeError(f"it is a {type(function).__name__}, not a plain function")
-    function = Kernel(function)  # compiled even if it comes from an installed package
+    function = Kernel(function)  # It is compiled even if it comes from an installed package.
     present, shown = genome.presenter()
     if role in MEASURES:
 
@@ -256,7 +256,7 @@ def _array_of_amounts(value: Any) -> np.ndarray:
 def _as_array(value: Any) -> np.ndarray:
     try:
         return np.asarray(value)
-    except ValueError:  # its items differ in length
+    except ValueError:  # Its items differ in length.
         return np.asarray(None)
 
 

@@ -35,20 +35,20 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("gaisland")
 
-WAITING_LOAD = 0.15  # a fitness that uses less of a CPU only waits
+WAITING_LOAD = 0.15  # A fitness that uses less of a CPU only waits.
 # What must be left of the run for a move to processes, if the user asked for parallel calls or not.
 LEFT_IF_ASKED, LEFT_UNASKED = 1.0, 3.0
-FIRST_CALL_SECONDS = 1.0  # a shorter one may be slow only because it loads libraries
+FIRST_CALL_SECONDS = 1.0  # A shorter first call may be slow only because it loads libraries.
 GRACE_SECONDS, IDLING_SECONDS = 1.0, 10.0
 
 
 class Dispatcher(Launcher):
     """A launcher that can also keep the islands here, and spread their calls one by one."""
 
-    worker: PooledWorker | None = None  # while the islands are in the driver
-    _settled = True  # whether the calls will stay where they are
+    worker: PooledWorker | None = None  # There is one while the islands are in the driver.
+    _settled = True  # Once it is set, the calls stay where they are.
     _said_overdue = _said_idling = False
-    _busy_since = math.inf, 0.0  # the search time, and the pool's busy seconds then
+    _busy_since = math.inf, 0.0  # It holds a search time, and the pool's busy seconds then.
 
     def plan(
         self, evaluation: Evaluation, asked: bool, stop: Stop, trials: TrialLog, clock: Clock
@@ -61,7 +61,7 @@ class Dispatcher(Launcher):
         workers = self._settings.workers or usual
         self._width = min(workers, usual) if asked else workers
         if self._settings.cluster and self._needs_ray and not self._settings.workers:
-            self._width = max(self._width, evaluation.parallel)  # it may grow to that
+            self._width = max(self._width, evaluation.parallel)  # It may grow to that.
 
     def launch(self, blueprint: Blueprint, islands: int, check: "CompileCheck") -> Executor:
         self._blueprint, self._islands, self._check = blueprint, islands, check

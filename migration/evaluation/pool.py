@@ -22,7 +22,7 @@ from migration.worker.calls import Caller, score
 
 log = logging.getLogger("gaisland")
 
-RECENT = 64  # calls, from which their usual length is judged
+RECENT = 64  # The usual length of a call is judged from this many.
 # A call is pointed out once it has taken this long, and this many times as long as any other.
 ODD_SECONDS, ODD_TIMES = 60.0, 10
 
@@ -34,9 +34,9 @@ class Pool:
         self.executor, self._problem, self._evaluation = executor, blueprint.problem, evaluation
         #: By executor and worker, each call under way and when it started.
         self.running: dict[tuple[Executor, int], tuple[Call, float]] = {}
-        self.recent = collections.deque[float](maxlen=RECENT)  # seconds
+        self.recent = collections.deque[float](maxlen=RECENT)  # It holds the seconds of each call.
         self.longest, self.finished, self.batch = 0.0, 0, 1
-        self._again = collections.deque[Call]()  # those whose worker was lost
+        self._again = collections.deque[Call]()  # The workers of these calls were lost.
         self._crashed: set[Key] = set()
         self._odd: set[Key] = set()
         self.busy_seconds = self._waited = self._computed = 0.0

@@ -8,8 +8,8 @@ from islands.core.settings import Count, Number, Settings
 
 
 class Evaluation(Settings):
-    parallel: Annotated[Count, Field(le=65_536)] | None = None  # the most calls at once
-    timeout: Annotated[Number, Field(gt=0)] | None = None  # seconds for one call
+    parallel: Annotated[Count, Field(le=65_536)] | None = None  # This many calls may run at once.
+    timeout: Annotated[Number, Field(gt=0)] | None = None  # One call may take this many seconds.
     on_error: Literal["stop", "skip"] = "stop"
 
     @property

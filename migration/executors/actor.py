@@ -24,7 +24,7 @@ def versions() -> dict[str, str]:
     root, digest = Path(__file__).parents[2], hashlib.sha256()
     files = [file for name in ("islands", "migration") for file in (root / name).rglob("*.py")]
     for file in sorted(files, key=Path.as_posix):
-        digest.update(file.read_bytes().replace(b"\r\n", b"\n"))  # Git may change line ends
+        digest.update(file.read_bytes().replace(b"\r\n", b"\n"))  # Git may change line ends.
     libraries = {name: importlib.metadata.version(name) for name in ("Numba", "NumPy")}
     return {"gaisland": digest.hexdigest()[:12]} | libraries
 
@@ -62,7 +62,7 @@ def actor_class() -> type:
                     from migration.executors.actor import Server, versions
 
                     found = versions()
-                except ImportError:  # a release that keeps them elsewhere
+                except ImportError:  # Another release may keep them elsewhere.
                     found = {}
                 for name, version in expected.items():
                     if found.get(name) != version:

@@ -19,9 +19,9 @@ from migration.executors.serialization import Serialized
 
 log = logging.getLogger("gaisland")
 
-DRAIN_SECONDS = 1.0  # between two looks for drain notices
-STRAGGLER_SECONDS = 3.0  # after the first worker, for the others that have room
-MOST_PENDING = 512  # actors without room, each of which the cluster's head has to keep track of
+DRAIN_SECONDS = 1.0  # Drain notices are looked for this often.
+STRAGGLER_SECONDS = 3.0  # After the first worker, the others that have room get this long.
+MOST_PENDING = 512  # The cluster's head has to keep track of each actor that waits for room.
 CRASHES_AT_START = 3
 
 
@@ -50,9 +50,9 @@ class RayExecutor(Executor):
         self._numbers = itertools.count()
         #: From Ray's threads: an actor's node once it is ready, its complaint, or its loss.
         self._news = queue.SimpleQueue[tuple[int, str | Exception]]()
-        self._started = False  # whether any actor has ever been ready
+        self._started = False  # It is set once any actor has been ready.
         self._crashes = 0
-        self._refused: set[int] = set()  # kept, or Ray would put the next actor there too
+        self._refused: set[int] = set()  # They are kept, or Ray would put the next actor there too.
         self._looked, self._room = 0.0, cluster.free(resource)
 
     def start(self) -> None:
@@ -79,7 +79,7 @@ class RayExecutor(Executor):
             except ray.exceptions.RayError as error:
                 value, seconds = _loss(error), 0.0
                 self._news.put((worker, value))
-            except Exception as error:  # a callback's exception is dropped, and the run would hang
+            except Exception as error:  # A callback's exception is dropped, and the run would hang.
                 value, seconds = RunError(f"cannot pass on a worker's answer: {error}"), 0.0
             self._answers.put(Answer(worker, value, seconds))
 
@@ -118,7 +118,7 @@ class RayExecutor(Executor):
                 news = future.result()
             except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as error:
                 news = _loss(error)
-            except Exception as error:  # such as a runtime environment that cannot be built
+            except Exception as error:  # For example, a runtime environment cannot be built.
                 news = RunError(f"a Ray worker cannot start: {error!s:.1000}")
             self._news.put((worker, news))
 

@@ -41,8 +41,8 @@ class NoWorker(RunError):
 
 class Answer(NamedTuple):
     worker: int
-    value: Any  # what the call returned or raised, or a WorkerLost
-    busy_seconds: float = 0.0  # in the call, and in working ahead before it
+    value: Any  # This is what the call returned or raised, or a WorkerLost.
+    busy_seconds: float = 0.0  # These include the time spent working ahead before the call.
 
 
 class Executor(ABC):

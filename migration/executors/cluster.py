@@ -12,8 +12,8 @@ from migration.executors.base import NoWorker
 
 log = logging.getLogger("gaisland")
 
-RELEASE_SECONDS = 3  # Ray is slow to show the resources of ended actors as free
-QUIET_SECONDS = 10  # of waiting without a word, while the cluster has room
+RELEASE_SECONDS = 3  # Ray is slow to show the resources of ended actors as free.
+QUIET_SECONDS = 10  # While the cluster has room, a wait of this long needs no word.
 
 
 def free(resource: str) -> int:

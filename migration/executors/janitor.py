@@ -17,7 +17,7 @@ def end_trees(roots: list[psutil.Process]) -> None:
     doomed = []
     for root in roots:
         with contextlib.suppress(psutil.NoSuchProcess):
-            root.suspend()  # so that it starts no more
+            root.suspend()  # Now it can start no more.
             doomed += [root, *root.children(recursive=True)]
     for process in doomed:
         with contextlib.suppress(psutil.NoSuchProcess):
@@ -39,7 +39,7 @@ def main(folder: str) -> None:
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, signal.SIG_IGN)
     sys.stdin.buffer.read(1)
-    for _ in range(2):  # one may have been starting another
+    for _ in range(2):  # One may have been starting another.
         end_trees(_processes_of(folder, os.environ["RAY_AUTH_TOKEN"]))
     shutil.rmtree(folder, ignore_errors=True)
 

@@ -28,8 +28,8 @@ log = logging.getLogger("gaisland")
 # A fitness that takes less than this for a call first gets some time to finish where it is.
 SLOW_CALL_SECONDS = 0.005
 PATIENCE_SECONDS = 2.0
-LEFT_FOR_RAY = 8.0  # the seconds of work that must be left, since Ray takes some to start
-LOOK_SECONDS = 0.05  # between two looks at a run that may move
+LEFT_FOR_RAY = 8.0  # This many seconds of work must be left, since Ray takes some to start.
+LOOK_SECONDS = 0.05  # A run that may move is looked at this often.
 
 
 def usable_cpus() -> int:
@@ -84,7 +84,8 @@ class Launcher:
         # Uncompiled code holds the GIL, so only processes can run it side by side.
         wants_processes = settings.executor == "auto" and bool(check.interpreted) and workers > 1
         if self._needs_ray or (wants_processes and self._on_cluster):
-            if self._on_cluster and not self._gpu:  # it may grow; one GPU hosts many islands
+            if self._on_cluster and not self._gpu:
+                # A cluster may grow, while one GPU hosts many islands.
                 workers = min(settings.workers or islands, islands)
             elif self._gpu and not self._on_cluster:
                 _try_gpus(blueprint, islands, workers)
@@ -166,7 +167,7 @@ def seconds_left(
 def ready_worker(blueprint: Blueprint) -> Worker:
     """Compile at once, so that no island waits for that on a node that has just joined."""
     worker = worker_for(blueprint, new_compiler())
-    with contextlib.suppress(Exception):  # hosting its real islands meets it too, and reports it
+    with contextlib.suppress(Exception):  # Hosting its real islands meets it too, and reports it.
         worker.host([0], None)
     return worker
 

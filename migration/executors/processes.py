@@ -37,14 +37,15 @@ class ProcessExecutor(Executor):
         super().__init__()
         self.workers = dict.fromkeys(range(workers), "")
         ours = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-        cpus = os.cpu_count() or 1  # shared out, or each worker's libraries would take them all
+        # They are shared out, or each worker's libraries would take them all.
+        cpus = os.cpu_count() or 1
         paths, key = json.dumps([ours, list(map(str, sys.path))]), secrets.token_hex(32).encode()
         self._supervisor = process = subprocess.Popen(
             [sys.executable, "-P", "-c", _START, paths],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={"OMP_NUM_THREADS": str(max(1, cpus // workers))} | dict(os.environ),
-            start_new_session=True,  # Ctrl-C is the driver's to handle
+            start_new_session=True,  # Ctrl-C is the driver's to handle.
         )
         assert process.stdin and process.stdout
         try:
@@ -63,7 +64,7 @@ class ProcessExecutor(Executor):
         self._listener.start()
 
     def submit(self, worker: int, function: Callable[..., Any], *arguments: Any) -> None:
-        with contextlib.suppress(OSError):  # the listener reports it
+        with contextlib.suppress(OSError):  # The listener reports it.
             self._pipe.send((worker, pickle.dumps((function, arguments), 5)))
 
     def submit_aside(self, worker: int, function: Callable[..., Any], *arguments: Any) -> None:

@@ -20,7 +20,7 @@ CONNECT_SECONDS = 5
 _QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 
 
-_ours = contextlib.ExitStack()  # ends the Ray that we started or joined
+_ours = contextlib.ExitStack()  # It ends the Ray that we started or joined.
 _sessions: list[None] = []
 _lock = threading.RLock()
 
@@ -69,7 +69,7 @@ def _connected(address: str | None, cpus: int, gpus: int) -> Iterator[None]:
                 folder = stack.enter_context(private_nodes())
                 stack.callback(ray.shutdown)
                 _start(cpus, gpus, folder)
-        except (AttributeError, ImportError) as error:  # Ray has renamed one of its internals
+        except (AttributeError, ImportError) as error:  # Ray has renamed one of its internals.
             raise RunError(
                 f"this gaisland cannot use Ray {ray.__version__} ({error}); "
                 "install gaisland again to get a Ray that it can, or use executor: threads"
@@ -86,10 +86,10 @@ def private_nodes() -> Iterator[str]:
     from ray._private.node import Node
 
     environment = {
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: use 127.0.0.1
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name, this makes Ray use 127.0.0.1.
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),  # or Ray writes one to the home folder
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),  # Otherwise Ray writes one to the home folder.
     }
     with (
         _variables(environment),
@@ -147,13 +147,13 @@ def _start(cpus: int, gpus: int, folder: str) -> None:
         temp_dir=folder,
         include_dashboard=False,
         include_log_monitor=False,
-        no_monitor=True,  # the autoscaler
+        no_monitor=True,  # The monitor is the autoscaler.
     )
     try:
         os.makedirs(folder, 0o700)
         node = Node(parameters, head=True, shutdown_at_exit=False, spawn_reaper=False)
         ray.init(node.address, _temp_dir=folder, **_QUIET)
-    except Exception as error:  # a slow start is a bare Exception
+    except Exception as error:  # A slow start is a bare Exception.
         raise RunError(
             f"cannot start Ray: {_cause(error):.400}; executor: threads needs no Ray"
         ) from None
@@ -172,7 +172,7 @@ def _join(address: str) -> None:
     try:
         ray.init(address, **_QUIET)
     except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-        if "AuthenticationError" in f"{error!r} {_cause(error)}":  # some releases only quote it
+        if "AuthenticationError" in f"{error!r} {_cause(error)}":  # Some releases only quote it.
             raise RunError(
                 f"the Ray cluster at {address} needs its token: put it in RAY_AUTH_TOKEN or "
                 "~/.ray/auth_token and set RAY_AUTH_MODE=token, or =disabled if it has none"

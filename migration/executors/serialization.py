@@ -34,8 +34,8 @@ from islands.island import Blueprint
 
 class Serialized(NamedTuple):
     code: bytes
-    buffers: list[np.ndarray]  # read-only arrays travel apart, so workers on a node share one copy
-    sources: dict[str, bytes]  # the user's files that are imported inside functions
+    buffers: list[np.ndarray]  # Read-only arrays travel apart, so workers on a node share one copy.
+    sources: dict[str, bytes]  # These are the user's files that are imported inside functions.
 
 
 def serialize(blueprint: Blueprint, to: str = "Ray workers") -> Serialized:
@@ -56,7 +56,7 @@ def serialize(blueprint: Blueprint, to: str = "Ray workers") -> Serialized:
         cloudpickle.register_pickle_by_value(module)
     try:
         return _dump(dataclasses.replace(blueprint, problem=problem))
-    except Exception as error:  # pickling runs arbitrary code
+    except Exception as error:  # Pickling runs arbitrary code.
         parts = {item.name: getattr(problem, item.name) for item in dataclasses.fields(problem)}
         raise InputError(f"{_culprit(parts)} cannot be sent to {to} ({error})") from None
     finally:
@@ -72,7 +72,7 @@ def deserialize(serialized: Serialized) -> Blueprint:
         for name, source in sources.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(source)
-        sys.path.append(folder)  # last: with a shared disk, the originals serve
+        sys.path.append(folder)  # It comes last, so that with a shared disk the originals serve.
     return pickle.loads(code, buffers=buffers)
 
 
@@ -82,7 +82,8 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):
             _collect_imports(value, self.sources)
-            return marshal.loads, (marshal.dumps(value),)  # cloudpickle would drop the file name
+            # The file name is kept, which cloudpickle would drop.
+            return marshal.loads, (marshal.dumps(value),)
         return super().reducer_override(value)
 
 
@@ -97,7 +98,8 @@ def _collect_imports(code: CodeType, sources: dict[str, bytes]) -> None:
         for file in top.rglob("*.py") if top.is_dir() else top.parent.glob(f"{name}.py"):
             if (key := file.relative_to(top.parent).as_posix()) not in sources:
                 sources[key] = file.read_bytes()
-                with contextlib.suppress(SyntaxError):  # an error only if it is really imported
+                with contextlib.suppress(SyntaxError):
+                    # It is an error only if the file is really imported.
                     _collect_imports(compile(sources[key], file, "exec"), sources)
 
 

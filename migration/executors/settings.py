@@ -15,7 +15,8 @@ class ExecutorSettings(Settings):
     executor: Literal["auto", "ray", "threads"] = "auto"
     workers: Annotated[Count, Field(le=65_536)] | None = None
     address: str | None = None
-    wait_seconds: Annotated[Number, Field(gt=0)] | None = None  # for a cluster to give a worker
+    # A cluster has this long to give a worker.
+    wait_seconds: Annotated[Number, Field(gt=0)] | None = None
 
     @property
     def cluster(self) -> str | None:

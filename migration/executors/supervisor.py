@@ -23,7 +23,7 @@ from migration.executors.base import Answer, MakeResident, TimedOut, WorkerLost
 from migration.executors.janitor import end_trees
 from migration.executors.serialization import Serialized, deserialize
 
-POLL_SECONDS = 0.1  # a dead worker's pipe stays open if a process that it started has a copy
+POLL_SECONDS = 0.1  # A dead worker's pipe stays open if a process that it started has a copy.
 CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 
 
@@ -36,7 +36,7 @@ class _Child:
         self.process = CONTEXT.Process(target=_serve, args=arguments)
         self.process.start()
         theirs.close()
-        self.ready = False  # whether it has loaded the problem, which no timeout covers
+        self.ready = False  # It is set once the problem has loaded, which no timeout covers.
         self.called_at = math.inf
 
     def end(self) -> None:
@@ -86,7 +86,7 @@ def _serve(
         connection.close()
     try:
         resident, failure = make_resident(deserialize(blueprint)), None
-    except Exception as error:  # unpickling runs arbitrary code
+    except Exception as error:  # Unpickling runs arbitrary code.
         failure = RunError(f"a worker process cannot load the problem: {error!r}")
     pipe.send_bytes(b"")
     with contextlib.suppress(EOFError):
@@ -118,14 +118,14 @@ def _supervise(driver: Connection, children: dict[int, _Child]) -> None:
                 children.pop(worker).end()
             if worker not in children:
                 children[worker] = _Child(make_resident, blueprint, driver)
-            with contextlib.suppress(OSError):  # the next look finds it dead
+            with contextlib.suppress(OSError):  # The next look finds it dead.
                 children[worker].pipe.send_bytes(call)
             children[worker].called_at = time.monotonic()
 
 
 def main() -> None:
     """Read a key from standard input, print an address, and serve whoever connects with the key."""
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # the driver saves first, and then says so
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The driver saves first, and then says so.
     with Listener(authkey=sys.stdin.buffer.readline().strip()) as listener:
         print(listener.address, flush=True)
         driver = listener.accept()

@@ -17,19 +17,19 @@ from migration.policies.settings import Policy
 #: The share of the work that a search keeps without gaining. Annealing gains only as a cycle ends.
 LEAST_SHARES = {"annealing": 0.25}
 LEAST_SHARE = 0.08
-TRIAL_SHARE = 0.6  # for a search that is still preparing
-LONGEST_TRIAL = 0.6  # of the horizon
-FADING = 3  # credit shrinks with this power of the run's age, which is faster than gains do
+TRIAL_SHARE = 0.6  # A search that is still preparing gets this share.
+LONGEST_TRIAL = 0.6  # It may prepare for this share of the horizon.
+FADING = 3  # Credit shrinks with this power of the run's age, which is faster than gains do.
 
 
 class Allocation(NamedTuple):
     """An epoch's plan, with an entry for each island. A checkpoint holds all its fields."""
 
-    searches: np.ndarray  # places in `search.per_island`; one can change only at a restart
-    shares: np.ndarray  # of the epoch's generations, from 0 to 1; the island sits out the rest
-    warm: np.ndarray  # whether a restart begins with the run's best among its individuals
-    owed: np.ndarray  # the part of a generation that its shares have left over
-    credits: np.ndarray  # for each search instead
+    searches: np.ndarray  # They are places in `search.per_island`, and change only at a restart.
+    shares: np.ndarray  # An island works for this share of the epoch, and sits out the rest.
+    warm: np.ndarray  # A warm restart begins with the run's best among its individuals.
+    owed: np.ndarray  # An island's shares have left over this part of a generation.
+    credits: np.ndarray  # Unlike the others, this has an entry for each search.
 
     @staticmethod
     def even(islands: int, searches: int) -> "Allocation":

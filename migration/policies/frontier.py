@@ -13,16 +13,16 @@ from islands.tasks import Report, State
 
 # The share of the hypervolume that is progress: on a front that may be complete, and on any other.
 ANY_GAIN, CLEAR_GAIN = 1e-10, 1e-4
-ROUNDING = 1e-15  # of an objective's range
+ROUNDING = 1e-15  # This share of an objective's range is no difference.
 
 
 @dataclass(frozen=True, eq=False)
 class Frontier:
     """The best front that any island has seen. Each point's origin is the island that found it."""
 
-    points: Individuals  # by their first cost; their scores have no constraints' amounts
-    reference: np.ndarray  # for the hypervolume; it moves out only when the front passes it
-    milestone: np.ndarray  # the costs of the front when it last made progress
+    points: Individuals  # They are sorted by their first cost, and have no constraints' amounts.
+    reference: np.ndarray  # It bounds the hypervolume, and moves out only when the front passes it.
+    milestone: np.ndarray  # The front had these costs when it last made progress.
 
     @staticmethod
     def empty(genomes: np.ndarray, objectives: int) -> "Frontier":

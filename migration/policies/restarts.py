@@ -7,13 +7,13 @@ import numpy as np
 from islands.tasks import Report
 from migration.policies.settings import Policy
 
-NEVER = -(2**62)  # as the epoch of an island's latest restart
+NEVER = -(2**62)  # It stands for the epoch of a restart that has not happened.
 
 
 class Restarts(NamedTuple):
-    now: list[int]  # as the coming epoch starts
-    next: list[int]  # an epoch later
-    migrating: bool = True  # whether migrants may leave meanwhile
+    now: list[int]  # These restart as the coming epoch starts.
+    next: list[int]  # These restart an epoch later.
+    migrating: bool = True  # It says whether migrants may leave meanwhile.
 
 
 def choose(policy: Policy, reports: list[Report], restarted: np.ndarray, epoch: int) -> Restarts:

@@ -32,7 +32,8 @@ class Migration(Settings):
     topology: Annotated[str, BeforeValidator(_known_topology)] = "ring"
     every: Count | Widening = 10
     migrants: Natural = 2
-    late: bool = False  # migrants and restarts take effect an epoch later, so nobody waits for them
+    # Migrants and restarts take effect an epoch later, so nobody waits for them.
+    late: bool = False
 
     def epoch_length(self, generation: int) -> int:
         if isinstance(self.every, Widening):
@@ -42,7 +43,7 @@ class Migration(Settings):
 
 class Restart(Settings):
     after: Count | None = None
-    shelter: Natural = 5  # epochs without immigrants after a restart
+    shelter: Natural = 5  # A restarted island has no immigrants for this many epochs.
 
 
 class Stop(Settings):
@@ -61,7 +62,8 @@ class Stop(Settings):
 
 
 class Snapshots(Settings):
-    every: Count | None = None  # epochs; by default they are `growth` times further in each time
+    # It counts epochs. By default each snapshot is `growth` times further into the run.
+    every: Count | None = None
     growth: Annotated[Number, Field(gt=1)] = 1.25
 
     def keeps_population(self, epoch: int) -> bool:
@@ -80,7 +82,7 @@ class Snapshots(Settings):
 class Policy(Settings):
     islands: Annotated[Count, Field(le=MAX_ISLANDS)]
     seed: Natural
-    search: dict[str, Any] = Field(default_factory=dict)  # checked by the search that it names
+    search: dict[str, Any] = Field(default_factory=dict)  # The search that it names checks it.
     migration: Migration = Field(default_factory=Migration)
     restart: Restart = Field(default_factory=Restart)
     stop: Stop = Field(default_factory=Stop)

@@ -20,7 +20,7 @@ KEPT = 2
 
 class Checkpoint(NamedTuple):
     ledger: State
-    islands: list[State] | None  # None before the run has started
+    islands: list[State] | None  # It is None before the run has started.
     seconds: float
     #: In one that was read: by name, the files that described its run when it was written.
     copies: State | None = None
@@ -48,7 +48,7 @@ def write(run: Path, checkpoint: Checkpoint) -> None:
     arrays = {f"ledger/{name}": array for name, array in checkpoint.ledger.items()}
     arrays |= _joined(checkpoint.islands or [])
     for name in MANIFEST, CONFIG:
-        with contextlib.suppress(FileNotFoundError):  # the first checkpoint comes before them
+        with contextlib.suppress(FileNotFoundError):  # The first checkpoint comes before them.
             arrays[f"copies/{name}"] = np.fromfile(run / name, np.uint8)
     earlier = _files(run)
     serial = int(earlier[-1].stem) + 1 if earlier else 0
@@ -92,7 +92,7 @@ def read(run: Path, policy: Policy) -> Checkpoint:
     for file in reversed(_files(run)):
         try:
             checkpoint = _read(file, policy)
-        except Exception:  # zipfile and NumPy report damage in a dozen ways
+        except Exception:  # Damage is reported in a dozen ways by zipfile and NumPy.
             damaged.append(file)
             continue
         for newer in damaged:

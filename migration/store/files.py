@@ -12,7 +12,7 @@ from islands.core.errors import InputError
 
 FORMAT = 2
 TABLES = ("history", "migrations", "restarts", "populations", "solutions")
-FRONTS, FRONT = "fronts", "front.csv"  # the table and the file that several objectives add
+FRONTS, FRONT = "fronts", "front.csv"  # Several objectives add this table and this file.
 MANIFEST, CONFIG, RESULT, DISPLAY = "run.json", "config.yaml", "result.json", "display.npz"
 INDEX, INITIAL = "tables.txt", "initial.npy"
 CHECKPOINTS, LOCK, SCHEMA = "checkpoints", ".lock", "schema.arrow"
@@ -85,7 +85,7 @@ def check_whole(table: Path) -> None:
     def listed() -> set[str]:
         try:
             lines = (table.parent / INDEX).read_text("ascii", "replace").split()
-        except OSError:  # format 1 has none
+        except OSError:  # Format 1 has none.
             return set()
         names = (line.removeprefix(f"{table.name}/") for line in lines)
         return set(filter(_PART.fullmatch, names))

@@ -23,7 +23,7 @@ def checkpoint(old: State, policy: Policy) -> State:
     allocation = Allocation.even(count, len(policy.searches))
     ledger = allocation.save() | {
         "restarted": np.where(sheltered_until < 0, NEVER, sheltered_until - policy.restart.shelter),
-        "start": old["ledger/goal"],  # it matters only to an island that rests
+        "start": old["ledger/goal"],  # It matters only to an island that rests.
     }
     new = {key: array for key, array in old.items() if not key.startswith(("islands/", "ends/"))}
     new |= {f"ledger/{name}": array for name, array in ledger.items()}
@@ -45,7 +45,8 @@ def checkpoint(old: State, policy: Policy) -> State:
             f"ends/{name}": np.arange(1, count + 1) * (len(array) // count),
         }
     arrays = {
-        key.replace("/clock", "/counters").replace("/", "/0/"): array  # the tour search's
+        # The tour search had a "clock".
+        key.replace("/clock", "/counters").replace("/", "/0/"): array
         for key, array in old.items()
         if key.startswith(("islands/", "ends/"))
     }

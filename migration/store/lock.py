@@ -10,7 +10,7 @@ import filelock
 from islands.core.errors import InputError
 from migration.store import files
 
-LOCK_SECONDS = 1.0  # `is_locked` holds the lock for an instant, so a writer waits
+LOCK_SECONDS = 1.0  # `is_locked` holds the lock for an instant, so a writer waits.
 
 
 @contextlib.contextmanager
@@ -31,7 +31,7 @@ def is_locked(run: Path) -> bool | None:
     """Whether a process is writing `run`; None if that cannot be told. It writes nothing."""
     try:
         with (run / files.LOCK).open("rb") as file:
-            for _ in range(3):  # another reader may be looking too
+            for _ in range(3):  # Another reader may be looking too.
                 if filelock.lock_descriptor(file.fileno(), blocking=False):
                     filelock.unlock_descriptor(file.fileno())
                     return False

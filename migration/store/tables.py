@@ -46,7 +46,7 @@ class Tables:
         names = self._columns(table)
         empty = {name: self._no_genomes if name == "genome" else np.zeros(0) for name in names}
         schema = _batch(empty, names).schema.with_metadata({"gaisland_format": str(FORMAT)})
-        options = pa.ipc.IpcWriteOptions(allow_64bit=True)  # a snapshot may pass 2**31 genes
+        options = pa.ipc.IpcWriteOptions(allow_64bit=True)  # A snapshot may pass 2**31 genes.
         with pa.ipc.new_file(file, schema, options=options) as writer:
             for columns in batches:
                 writer.write_batch(_batch(columns, names))

@@ -28,7 +28,7 @@ def read(run: Path) -> tuple[dict[str, Any], np.ndarray] | None:
         about = json.loads(head)
         row = np.dtype([(name, kind, *map(tuple, shape)) for name, kind, *shape in about["row"]])
         rows = np.frombuffer(body, row, len(body) // row.itemsize)
-        return about, rows[rows["seconds"] > 0]  # after a power cut, the end may be all zeros
+        return about, rows[rows["seconds"] > 0]  # After a power cut, the end may be all zeros.
     except FileNotFoundError:
         return None
     except (OSError, ValueError, KeyError, TypeError, ZeroDivisionError) as error:
@@ -70,4 +70,4 @@ class TrialFile:
     def close(self) -> None:
         if self._file:
             self._file.close()
-        self._file = io.BytesIO()  # a call that was given up may yet finish
+        self._file = io.BytesIO()  # A call that was given up may yet finish.

@@ -37,12 +37,12 @@ class Worker:
         self._islands: list[Island] = []
         self._turns: deque[int] = deque()
         self._searching = False
-        self._free = False  # whether all its islands are at the end of their epoch
+        self._free = False  # It is set while all its islands are at the end of their epoch.
 
     def host(self, numbers: list[int], states: list[State] | None) -> None:
         """Build these islands, new or from a checkpoint, and compile all that they will run."""
         if self._hooks:
-            self._hooks.close()  # islands may move many times a second
+            self._hooks.close()  # Islands may move many times a second.
         self._hooks = hooks = HookBuilder(self.blueprint.problem, self._compiler)
         hooks.recorder = self.recorder
         self._islands = [Island(self.blueprint, hooks, number) for number in numbers]
@@ -50,7 +50,7 @@ class Worker:
         hosted = {
             number % kinds: island for number, island in zip(numbers, self._islands, strict=True)
         }
-        for place in range(kinds):  # a restart may bring any of them
+        for place in range(kinds):  # A restart may bring any of them.
             (hosted.get(place) or Island(self.blueprint, hooks, place)).search.warm_up()
         for island, state in zip(self._islands, states or (), strict=False):
             island.restore(state)

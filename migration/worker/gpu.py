@@ -43,7 +43,7 @@ class _Group:
     ) -> None:
         self.search, self.rows = search, rows
         self.device = DeviceIslands(blueprint, blueprint.searches[search], self.own(numbers))
-        self._stride = 1  # generations queued before waiting for them
+        self._stride = 1  # This many generations are queued before it waits for them.
         self._epoch, self._accepted = -1, [np.zeros(0, bool)] * len(rows)
         self._found: dict[int, Individuals] = {}
 
@@ -134,7 +134,7 @@ class GpuWorker(Worker):
     def _on_gpu(self) -> Iterator[None]:
         try:
             with self._busy, _explained():
-                cuda.current_context()  # each thread must take it up, before it makes a stream
+                cuda.current_context()  # Each thread must take it up, before it makes a stream.
                 yield
         finally:
             if self._closed:
@@ -154,7 +154,7 @@ class GpuWorker(Worker):
         for group in groups:
             group.device.close()
         if groups:
-            with contextlib.suppress(CudaAPIError):  # after a fault, every call repeats it
+            with contextlib.suppress(CudaAPIError):  # After a fault, every call repeats it.
                 free_unused_memory()
 
     def host(self, numbers: list[int], states: list[State] | None) -> None:

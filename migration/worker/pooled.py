@@ -32,10 +32,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("gaisland")
 
-QUICK_CALLS = 8  # after which quick calls are made from the loop itself
-SEEDED_CALLS = 2  # in this process, to see whether the fitness draws from a global generator
+QUICK_CALLS = 8  # After this many, quick calls are made from the loop itself.
+SEEDED_CALLS = 2  # This many show whether the fitness draws from a global generator.
 SHOWN_FAILURES = 3
-CHECKS_AHEAD = 3  # for noise, which may yet take their evaluations out of an island's ration
+CHECKS_AHEAD = 3  # Checks for noise may yet take this many evaluations out of an island's ration.
 
 
 class PooledWorker(Worker):
@@ -53,22 +53,23 @@ class PooledWorker(Worker):
         super().__init__(blueprint, compiler)
         self.recorder, self.pool, self._skip = recorder, pool, skip
         self._last_generation = math.inf if last_generation is None else last_generation
-        self.own_seconds = 0.0  # of processor time in making children
+        self.own_seconds = 0.0  # This much processor time went into making children.
         self.first_failure = ""
         #: How far short of its ration an island stops looking beyond its generation.
         self.kept_back = CHECKS_AHEAD * (blueprint.problem.noisy is None)
         self._closed = False
         self._tasks: list[Task] = []
-        self._sent: list[int] = []  # for each island, the evaluations that are known or under way
-        self._offers = collections.deque[int]()  # islands that may have a child to send
-        self._samples = collections.deque[Call]()  # calls of no island, yet to be started
+        self._sent: list[int] = []  # This many of each island's evaluations are known or under way.
+        self._offers = collections.deque[int]()  # These islands may have a child to send.
+        # These calls belong to no island, and have not started.
+        self._samples = collections.deque[Call]()
         self._failures: dict[Key, str] = {}
         self._shown: set[str] = set()
 
     def host(self, numbers: list[int], states: list[State] | None) -> None:
         super().host(numbers, states)
         self._sent = [0] * len(numbers)
-        _search_of(self._islands[0]).ask(0)  # compiled now, while no clock runs
+        _search_of(self._islands[0]).ask(0)  # This compiles it now, while no clock runs.
         _search_of(self._islands[0]).tell([], math.nan)
 
     def twin(self) -> Worker:
@@ -232,7 +233,7 @@ class PooledWorker(Worker):
     def sample(self, calls: list[Call]) -> np.ndarray:
         keys = [self._key(c.key[1], c.key[2] + k) for c in calls for k in range(len(c.genomes))]
         self.prepare(calls)
-        if self._quick:  # all in one errand, on the thread that makes every call
+        if self._quick:  # The thread that makes every call takes them all at once.
             waiting, self._samples = list(map(self._seeded, self._samples)), collections.deque()
             self._keep(self._on_the_caller(lambda caller: list(map(caller.scorer.score, waiting))))
         for key in keys:
@@ -257,7 +258,7 @@ class PooledWorker(Worker):
 
     def catch_up(self) -> None:
         """Tell the islands what has finished since they last searched."""
-        with contextlib.suppress(FitnessError):  # a resumed run meets it again
+        with contextlib.suppress(FitnessError):  # A resumed run meets it again.
             self._tell(range(len(self._tasks)))
 
     def untold(self) -> np.ndarray:
