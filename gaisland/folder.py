@@ -29,6 +29,9 @@ if TYPE_CHECKING:
 
 BUFFER_BYTES = 32_000_000
 REPORT_BYTES = 2_000
+# Rows are written often at first, for those who watch, and later after this share of the time so
+# far, so that files stay few.
+FLUSH_SECONDS, FLUSH_SHARE = 1.0, 0.1
 
 
 class RunFolder:
@@ -72,9 +75,8 @@ class RunFolder:
         copies += len(epoch.frontier.costs) if epoch.frontier else 0
         self._buffered_bytes += copies * genome.size * genome.dtype.itemsize
         self._buffered_bytes += REPORT_BYTES * len(epoch.reports)
-        # Often at first, for those who watch; later seldom, so that files stay few.
         now = time.monotonic()
-        overdue = now - self._flushed > max(1.0, (now - self._started) / 10)
+        overdue = now - self._flushed > max(FLUSH_SECONDS, FLUSH_SHARE * (now - self._started))
         if overdue or self._buffered_bytes > BUFFER_BYTES:
             self._flush()
 

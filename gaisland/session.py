@@ -43,7 +43,8 @@ from migration.store.checkpoints import Checkpoint
 
 log = logging.getLogger("gaisland")
 
-CHECKPOINT_SECONDS = 20.0  # Checkpoints are this far apart, and closer early in a run.
+# Checkpoints are this far apart. Early ones are closer, so that a short run loses little too.
+CHECKPOINT_SECONDS, EARLY_CHECKPOINT_SECONDS = 20.0, 2.0
 
 Watch = Callable[[Progress], None]
 
@@ -367,7 +368,7 @@ class Session:
 
 
 def _save_interval(spent: float) -> float:
-    return min(CHECKPOINT_SECONDS, max(2.0, spent / 2))
+    return min(CHECKPOINT_SECONDS, max(EARLY_CHECKPOINT_SECONDS, spent / 2))
 
 
 def _report_uncompiled(reasons: dict[str, str], gpu: bool) -> None:

@@ -12,6 +12,7 @@ BUDGETS = ("generations", "seconds", "evaluations")
 MAX_ISLANDS = 65_536
 MAX_FULLY_CONNECTED = 256
 FULL_HISTORY_EPOCHS = 16_384
+RUN_PER_EPOCH = 8  # The run so far is this many times as long as a widening epoch.
 
 
 def _known_topology(name: Any) -> str:
@@ -22,7 +23,7 @@ def _known_topology(name: Any) -> str:
 
 
 class Widening(Settings):
-    """Epochs an eighth as long as the run so far: short runs migrate, long ones do not wait."""
+    """Epochs that grow with the run, so that short runs migrate and long ones do not wait."""
 
     start: Count
     end: Count
@@ -37,7 +38,7 @@ class Migration(Settings):
 
     def epoch_length(self, generation: int) -> int:
         if isinstance(self.every, Widening):
-            return max(self.every.start, min(generation // 8, self.every.end))
+            return max(self.every.start, min(generation // RUN_PER_EPOCH, self.every.end))
         return self.every
 
 
