@@ -1,19 +1,16 @@
-"""Reading a 1 GB run folder, the report's time, and what tracing migrants costs the search.
+"""Reading a 1 GB run folder, and the time that `show` and `report` take.
 
 The large run is made once, in runs/benchmark-1gb. It needs Linux, to empty the page cache.
 """
 
-import contextlib
 import os
-import re
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from harness import COMMAND, ROOT, median, medians, pinned, run_sections, table, wall_seconds
+from harness import COMMAND, ROOT, median, medians, run_sections, table, wall_seconds
 
 import gaisland
 
@@ -37,21 +34,6 @@ LOADS = [
     "load(path).populations(epoch=range(1000))",
     "load(path).populations(island=3)",
 ]
-
-SEARCH = """
-import pathlib, sys, time, gaisland, islands
-from gaisland.config.reading import read_config
-assert pathlib.Path(islands.__file__).parents[1].samefile(".")
-config = read_config(pathlib.Path(sys.argv[1]))
-for line in sys.stdin:
-    config["problem"]["size"] = int(line)
-    stop = {"target": None, "generations": 100}
-    started = time.process_time()
-    result = gaisland.solve(config, stop=stop, executor="threads", workers=1)
-    print(result.evaluations, time.process_time() - started, flush=True)
-"""
-#: The engine's statements that store an origin or an acceptance.
-RECORDING = re.compile(r"^( +)(origins|accepted)\[\w+\] = .*$", re.MULTILINE)
 
 
 def large_run():
@@ -104,47 +86,5 @@ def report():
     table(rows, "Whole commands")
 
 
-def recording():
-    """Run the engine, and a copy that records nothing, in turns on the same seed."""
-    folder = ROOT / "runs" / "benchmark-untraced"  # a fixed place, for Numba's cache
-    shutil.rmtree(folder, ignore_errors=True)
-    with pinned(1):
-        shutil.copytree(ROOT / "islands", folder / "islands")
-        removed = 0
-        for file in folder.rglob("*.py"):
-            source, count = RECORDING.subn(r"\1pass", file.read_text())
-            file.write_text(source)
-            removed += count
-        assert removed, "the engine records in some other way now"
-        rows = []
-        for size in 8, 100:
-            # A process's layout in memory is worth a percent or so; hence several pairs.
-            ratios = [ratio for _ in range(2) for ratio in _time_ratios(folder, size)]
-            low, middle, high = (100 * (q - 1) for q in statistics.quantiles(ratios))
-            rows.append(
-                {"queens": size, "cost, %": middle, "quartiles": f"{low:.1f} to {high:.1f}"}
-            )
-    table(rows, f"CPU time of the q100 search with origins and acceptances ({removed} statements)")
-
-
-def _time_ratios(stripped, size, turns=14):
-    with contextlib.ExitStack() as stack:
-        command = [sys.executable, "-c", SEARCH, Q100]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        workers = [
-            stack.enter_context(subprocess.Popen(command, cwd=home, **pipes))
-            for home in (ROOT, stripped)
-        ]
-        for turn in range(-1, turns):  # the first compiles
-            results = {}
-            for worker in workers[:: 1 if turn % 2 else -1]:
-                print(size, file=worker.stdin, flush=True)
-                results[worker] = worker.stdout.readline().split()
-            (work, seconds), (same_work, without) = map(results.get, workers)
-            assert work == same_work
-            if turn >= 0:
-                yield float(seconds) / float(without)
-
-
 if __name__ == "__main__":
-    run_sections(loading, report, recording)
+    run_sections(loading, report)

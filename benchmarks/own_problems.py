@@ -202,6 +202,37 @@ def _scipy(**settings):
     return solver
 
 
+@njit
+def _with_gradient(function, x, shift):
+    gradient, moved = np.empty(len(x)), x.copy()
+    for i in range(len(x)):
+        moved[i] = x[i] + 1e-6
+        above = function(moved, shift)
+        moved[i] = x[i] - 1e-6
+        gradient[i], moved[i] = (above - function(moved, shift)) / 2e-6, x[i]
+    return function(x, shift), gradient
+
+
+def _lbfgs(memory):
+    """SciPy's L-BFGS-B from a random point, with compiled central differences."""
+
+    def solver(function, shift, bound, seed, deadline):
+        from scipy.optimize import minimize
+
+        def both(x):
+            value, gradient = _with_gradient(function, x, shift)
+            if value <= GOAL or time.perf_counter() > deadline:
+                raise Reached
+            return value, gradient
+
+        start = np.random.default_rng(seed).uniform(-bound, bound, GENES)
+        options = {"maxcor": memory, "ftol": 1e-14, "gtol": 1e-9}
+        bounds = [(-bound, bound)] * GENES
+        minimize(both, start, method="L-BFGS-B", jac=True, bounds=bounds, options=options)
+
+    return solver
+
+
 def _fcmaes(name):
     def solver(function, shift, bound, seed, deadline):
         import importlib
@@ -230,6 +261,7 @@ PEERS = {
         _scipy(recombination=0.0, mutation=0.5, strategy="rand1bin"),
         _scipy(recombination=0.9),
     ],
+    "L-BFGS-B": [_lbfgs(10), _lbfgs(40)],
     "fcmaes": [_fcmaes("crfmnescpp"), _fcmaes("cmaescpp")],
 }
 
@@ -244,6 +276,7 @@ def real_valued(seeds=5, cap=0.4):
         shifts = {s: np.random.default_rng(s).uniform(*span, GENES) for s in numbered(seeds)}
         compiled = njit(function)
         _columns(compiled, np.zeros((1, GENES)), shifts[1]), compiled(shifts[1], shifts[1])
+        _with_gradient(compiled, shifts[1], shifts[1])
         row, ours = {"seconds to 1e-8": function.__name__}, []
         with pinned(1):
             for seed, shift in shifts.items():

@@ -110,6 +110,35 @@ def scipy_de(task, seed):
     )
 
 
+def scipy_slsqp(task, seed):
+    """From a random point, in a unit box, with a margin so that it ends on the feasible side.
+
+    One call gives the cost and the constraints, so their gradients share their evaluations.
+    """
+    from scipy.optimize import minimize
+
+    span, split = task.high - task.low, 1 + task.equalities
+
+    @functools.cache
+    def row(*point):
+        return np.array(task(_rounded(task, task.low + span * point)))
+
+    def slack(point):
+        equal, rest = row(*point)[1:split], row(*point)[split:]
+        return np.r_[0.99 * TOLERANCE - equal, 0.99 * TOLERANCE + equal, -1e-7 - rest]
+
+    start = (_start(task, seed) - task.low) / span
+    scale = np.nan_to_num(abs(row(*start)[0])) + 1
+    minimize(
+        lambda point: row(*point)[0] / scale,
+        start,
+        method="SLSQP",
+        bounds=[(0, 1)] * len(span),
+        constraints={"type": "ineq", "fun": slack},
+        options={"ftol": 1e-10, "maxiter": 100},
+    )
+
+
 def pymoo_de(task, seed):
     from pymoo.algorithms.soo.nonconvex.de import DE
     from pymoo.core.problem import Problem

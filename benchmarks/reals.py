@@ -119,8 +119,9 @@ def mixed_integer(mixed_sizes=(5, 10, 20), keep=""):
 
 def constrained(seeds=3, limit=20_000, keep=""):
     """Median evaluations to 0.01%, for each problem. A miss counts as twice the limit."""
-    solvers, counts = [ours, real_peers.scipy_de, real_peers.pymoo_de, real_peers.pygmo_de], {}
-    for solver in solvers:
+    peers = real_peers.scipy_slsqp, real_peers.scipy_de, real_peers.pymoo_de, real_peers.pygmo_de
+    counts = {}
+    for solver in ours, *peers:
         kept = "" if solver is ours else keep
         numbers = range(FIRST, FIRST + seeds)
         runs = [measured(solver, suites.constrained, (limit,), seed, kept) for seed in numbers]
