@@ -180,8 +180,37 @@ def test_names_stay_text_in_a_spreadsheet(tmp_path):
     assert [row[0] for row in route_of(tmp_path)] == ["start", *("'" + n for n in risky), *plain]
 
 
+def streets(n, two_way):
+    """A planted tour that winds through a grid, and a few more roads between neighbours."""
+    rng, cells = np.random.default_rng(0), np.arange(n * n).reshape(n, n)
+    places = np.argwhere(cells >= 0)
+    apart = np.abs(places[:, None] - places).max(axis=2)
+    roads = (apart == 1) & (rng.random(apart.shape) < (0.12 if two_way else 0.3))
+    cells[1::2, 1:] = cells[1::2, :0:-1].copy()
+    planted = np.r_[cells[:, 1:].ravel(), cells[::-1, 0]]
+    roads[planted, np.roll(planted, -1)] = True
+    matrix = np.where(roads, rng.integers(1, 100, roads.shape), np.inf)
+    return np.minimum(matrix, matrix.T) if two_way else matrix
+
+
+@pytest.mark.parametrize("two_way", [False, True])
+@pytest.mark.parametrize("shape", [{}, {"closed": False}, {"closed": False, "start": 1, "end": 0}])
+def test_the_first_tour_keeps_to_sparse_roads(two_way, shape):
+    matrix = streets(16, two_way)
+    result = solve(tsp(matrix=matrix, **shape), stop={"evaluations": 2})
+    assert score(matrix, result.solution, not shape) == (0, result.best)
+    assert "start" not in shape or (result.solution[0], result.solution[-1]) == (1, 0)
+
+
+def test_patching_gives_up_where_two_loops_meet_at_one_stop():
+    matrix = np.full((7, 7), math.inf)
+    matrix[:4, :4] = matrix[3:, 3:] = 1
+    assert solve(tsp(matrix=matrix)).violation == 1
+
+
 def test_a_tour_that_needs_a_missing_road_says_which():
     matrix = [[0, 1, 1], [1, 0, math.inf], [1, math.inf, 0]]
     result = solve(tsp(matrix=matrix, names=["Mill", "Quay", "Inn"]))
     assert (result.feasible, result.best) == (False, math.inf)
     assert "there is no road from 'Quay' to 'Inn'." in terminal.summary(result)
+    assert "does not prove that there is none" in terminal.summary(result)

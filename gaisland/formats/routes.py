@@ -51,7 +51,10 @@ def remarks(result: Result) -> list[str]:
     if gaps := [place for place, leg in enumerate(route["leg"]) if leg == math.inf]:
         shown = ", nor ".join(f"from {called(i)} to {called(i + 1)}" for i in gaps[:SHOWN_GAPS])
         more = f", nor for {len(gaps) - SHOWN_GAPS:,} more legs" * (len(gaps) > SHOWN_GAPS)
-        lines.append(f"No route along the roads was found: there is no road {shown}{more}.")
+        lines.append(
+            "No route along the roads was found, which does not prove that there is none. In the"
+            f" nearest to one, there is no road {shown}{more}."
+        )
     return lines
 
 

@@ -21,19 +21,19 @@ from islands.searches.sizing import Effort
 #: Two swaps of cells, `(a, b, c, d)`. With `c == d`, there is only the first.
 Move = tuple[Any, Any, Any, Any]
 LARGEST_DRAWN = 20
-DIAGONAL_WEIGHT = 3  # so that the moves pass a diagonal's error to rows, where it is easily mended
+DIAGONAL_WEIGHT = 3  # The moves then pass a diagonal's error to rows, where it is easily mended.
 
 
 class Square(NamedTuple):
     """Lines are numbered: the rows, the columns, the falling diagonal, the rising one."""
 
     order: int
-    given: np.ndarray  # each cell's gene, or -1 if it is free
-    free: np.ndarray  # the genes that are not given, in order
-    rank: np.ndarray  # for each gene, its place in `free`, or that of a near one
-    cell_of: Any  # the inverse of x
-    excess: Any  # of each line's sum
-    gaps: Any  # working space for `_exchange`
+    given: np.ndarray  # This holds each cell's gene, or -1 if it is free.
+    free: np.ndarray  # These genes are not given. They are in order.
+    rank: np.ndarray  # This holds each gene's place in `free`, or that of a near one.
+    cell_of: Any  # This is the inverse of x.
+    excess: Any  # Each line's sum is too large by this much.
+    gaps: Any  # This and `seen` are working space for `_exchange`.
     seen: Any
 
 
@@ -71,8 +71,9 @@ def _defaults(effort: Effort) -> dict[str, Any]:
 
 def _schedule(square: Square) -> dict[str, Any]:
     order = square.order
-    spacing = order * order / max(1, len(square.free))  # between the numbers left to place
-    hot = (0.4 + 8 / order) * spacing  # a small square has few moves, and so deeper traps
+    # The numbers left to place are this far apart.
+    spacing = order * order / max(1, len(square.free))
+    hot = (0.4 + 8 / order) * spacing  # A small square has few moves, and so deeper local optima.
     return {
         "type": "annealing",
         "steps": int(min(500 * order * spacing**6, 2 * 10**6, 10**8 // order)),
@@ -241,7 +242,7 @@ def propose(x: np.ndarray, rng: Rng, square: Square) -> Move:
     """Mostly, aim at cancelling the error of one line."""
     order, excess, free = square.order, square.excess, square.free
     kind = below(rng, 4)
-    if kind == 0:  # two near numbers: a small change anywhere
+    if kind == 0:  # Swapping two near numbers makes a small change anywhere.
         first = below(rng, len(free) - 1)
         second = min(first + 1 + below(rng, 3), len(free) - 1)
         return np.int64(square.cell_of[free[first]]), np.int64(square.cell_of[free[second]]), 0, 0
@@ -271,7 +272,7 @@ def _exchange(x: np.ndarray, line: int, rng: Rng, square: Square) -> Move:
     order, excess, gaps, seen = square.order, square.excess, square.gaps, square.seen
     error, base = excess[line], order * (line >= order)
     other = below(rng, order)
-    for _ in range(order * below(rng, 2)):  # half the time, seek one that errs the other way
+    for _ in range(order * below(rng, 2)):  # Half the time, seek a line that errs the other way.
         if excess[base + other] * error < 0:
             break
         other = other + 1 if other + 1 < order else 0

@@ -18,7 +18,8 @@ from islands.problem import Problem
 from islands.searches.sizing import Effort
 
 MAX_FACILITIES = 2000
-UNEVEN = 2.0  # a matrix's deviation over its mean, above which a few entries rule the cost
+#: A few entries rule the cost if a matrix deviates by more than so many times its mean.
+UNEVEN = 2.0
 
 
 class Layout(NamedTuple):
@@ -30,13 +31,14 @@ class Layout(NamedTuple):
 
     flow: np.ndarray
     distance: np.ndarray
-    flows: np.ndarray  # [layer, other facility, facility]
-    distances: np.ndarray  # [layer, other location, location], padded
-    both_flows: np.ndarray  # there and back
+    flows: np.ndarray  # The axes are layer, other facility and facility.
+    distances: np.ndarray  # The axes are layer, other location and location, which is padded.
+    both_flows: np.ndarray  # This is the sum of both directions.
     both_distances: np.ndarray
-    placing: Any  # [facility, location]: its cost there, with all others where they are
+    #: This holds each facility's cost at each location, with all others where they are.
+    placing: Any
     deltas: Any
-    changes: Any  # working space: what a swap does to each facility's flow and distance
+    changes: Any  # This is working space for what a swap does to each facility's flow and distance.
 
 
 def qap(flow: ArrayLike, distance: ArrayLike) -> Problem:
@@ -65,10 +67,10 @@ def _patience(*matrices: np.ndarray) -> int:
     """Return how long a child's tabu search goes on without a new best."""
     size = len(matrices[0])
     if any(m.std() > UNEVEN * np.abs(m).mean() for m in matrices):
-        return 0  # a few entries rule, so it would seldom leave its valley: more children pay
+        return 0  # A few entries rule, so it would seldom leave its valley, and more children pay.
     if any(map(_is_geometric, matrices)):
         return size // 2
-    return 50 * size  # good solutions have little in common, so crossover has little to pass on
+    return 50 * size  # Good solutions have little in common, so crossover has little to pass on.
 
 
 def _is_geometric(matrix: np.ndarray) -> bool:
@@ -124,7 +126,8 @@ def _layout(flow: np.ndarray, distance: np.ndarray) -> Layout:
     flows, distances = map(np.array, zip(*layers, strict=True))
     kind = flow.dtype.type
     if kind is np.int64 and _largest_delta(flow, distance) < 2**30:
-        kind = np.int32  # twice the lanes; a sum that overflows on the way still ends right
+        # This doubles the vector lanes. A sum that overflows on the way still ends right.
+        kind = np.int32
     deltas = swap_table(size, kind)
     width = np.atleast_1d(deltas.shape)[1]
     distances = np.pad(distances, [(0, 0), (0, 0), (0, width - size)])
@@ -182,7 +185,8 @@ def start(x: np.ndarray, layout: Layout) -> Any:
                 placing[i, place] = layout.flow[i, i] * layout.distance[place, place]
     for layer in range(len(layout.flows)):
         flows, distances = layout.flows[layer], layout.distances[layer]
-        for k in range(0, size, 2):  # two at a time, to load and store `placing` half as often
+        # Taking two at a time loads and stores `placing` half as often.
+        for k in range(0, size, 2):
             other = min(k + 1, size - 1)
             first, second = distances[x[k]], distances[x[other]]
             for i in range(size):
@@ -210,7 +214,8 @@ def apply(x: np.ndarray, move: tuple[int, int], layout: Layout) -> None:
             weight, distance[i] = flow[i], by_place[np.uint32(x[i])]
             for place in range(placing.shape[1]):
                 placing[i, place] += weight * by_place[place]
-        for i in range(size):  # repeated, so that a table row reads straight on past the end
+        # With the values repeated, a table row reads straight on past the end.
+        for i in range(size):
             flow[np.uint64(size + i)], distance[np.uint64(size + i)] = flow[i], distance[i]
         for k in range(size // 2):
             for i in range(deltas.shape[1]):

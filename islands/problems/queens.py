@@ -14,13 +14,13 @@ from islands.problem import Problem
 from islands.searches import sizing
 from islands.searches.sizing import Effort
 
-MOST_STEPS = 15_000_000  # per child, since a run can pause only between children
-TRIES = 64  # for one queen, on average, before the next has its turn
-WINDOW = 64  # rows
-STAY = 512  # proposals, on average, before the window moves
-FULL = 255
+MOST_STEPS = 15_000_000  # This limit is for one child, since a run can pause only between children.
+TRIES = 64  # One queen gets so many proposals, on average, before the next has its turn.
+WINDOW = 64  # A queen's partner comes from a window of so many rows.
+STAY = 512  # The window moves after so many proposals, on average.
+FULL = 255  # A counter of one byte goes no higher.
 LARGEST_DRAWN = 32
-TURN, CORNER = -1, -2  # where the moves keep the row whose turn it is, and the window's first
+TURN, CORNER = -1, -2  # The moves keep here the row whose turn it is, and the window's first.
 
 
 def queens(size: int) -> Problem:
@@ -52,7 +52,7 @@ def queens(size: int) -> Problem:
 def _defaults(effort: Effort) -> dict[str, Any]:
     if not effort.improving:
         return {"search": {"crossover": "ox", "mutation": "swap"}}
-    return sizing.for_puzzle(effort) | {"stop": {"stall": 3000}}  # the last solutions are rare
+    return sizing.for_puzzle(effort) | {"stop": {"stall": 3000}}  # The last solutions are rare.
 
 
 @inline
@@ -61,7 +61,7 @@ def diagonals(row: int, column: int, size: int) -> tuple[Any, Any]:
 
 
 def attacking_pairs(x: np.ndarray, space: np.ndarray) -> int:
-    if len(x) <= FULL:  # counters of one byte are quicker to clear and to sum
+    if len(x) <= FULL:  # Counters of one byte are quicker to clear and to sum.
         return _pairs(x, space.view(np.uint8)[: 4 * len(x)])
     return _pairs(x, space)
 
@@ -76,7 +76,7 @@ def _pairs(x: np.ndarray, on_diagonal: np.ndarray) -> int:
         on_diagonal[rising] += 1
         on_diagonal[falling] += 1
     # k queens on a line make (k * k - k) / 2 pairs. Summing afterwards is vectorised.
-    if len(x) < 2**15:  # then it fits 32 bits, which take half the time
+    if len(x) < 2**15:  # The sum then fits 32 bits, which take half the time.
         narrow = np.int32(0)
         for i in range(len(on_diagonal)):
             narrow = np.int32(narrow + np.int32(on_diagonal[i]) * np.int32(on_diagonal[i]))
@@ -96,13 +96,13 @@ def start(x: np.ndarray, space: np.ndarray) -> int:
         space[i] = 0
     space[TURN] = space[CORNER] = pairs = 0
     for row in range(len(x)):
-        pairs += _crowd(row, x[row], len(x), space)
+        pairs += _on_diagonals(row, x[row], len(x), space)
         _count(row, x[row], 1, len(x), space)
     return pairs
 
 
 @inline
-def _crowd(row: int, column: int, size: int, space: np.ndarray) -> Any:
+def _on_diagonals(row: int, column: int, size: int, space: np.ndarray) -> Any:
     (rising, falling), counts = diagonals(row, column, size), space.view(np.uint8)
     return np.int64(counts[rising]) + np.int64(counts[falling])
 
@@ -123,7 +123,7 @@ def next_attacked(x: np.ndarray, rng: Rng, reach: int, space: np.ndarray) -> int
     row = space[TURN] + (below(rng, TRIES) == 0)
     for _ in range(reach):
         row -= size * (row == size)
-        if _crowd(row, x[np.uint32(row)], size, space) > 2:
+        if _on_diagonals(row, x[np.uint32(row)], size, space) > 2:
             break
         row += 1
     space[TURN] = row = row - size * (row == size)
@@ -148,8 +148,8 @@ def swap_attacked(x: np.ndarray, rng: Rng, space: np.ndarray) -> tuple[int, int]
 def added_attacks(x: np.ndarray, move: tuple[int, int], space: np.ndarray) -> int:
     (i, j), size = move, len(x)
     a, b = x[np.uint32(i)], x[np.uint32(j)]
-    before = _crowd(i, a, size, space) + _crowd(j, b, size, space) - 4
-    after = _crowd(i, b, size, space) + _crowd(j, a, size, space)
+    before = _on_diagonals(i, a, size, space) + _on_diagonals(j, b, size, space) - 4
+    after = _on_diagonals(i, b, size, space) + _on_diagonals(j, a, size, space)
     # Two queens that attack each other still do: `before` counts that twice, `after` not at all.
     return after - before + 2 * (abs(i - j) == abs(a - b))
 

@@ -17,7 +17,7 @@ from islands.problems import queens
 from islands.searches.sizing import Effort
 
 MAX_SIZE = 5000
-FAVOURITES = 16  # columns per row that the moves mostly aim at
+FAVOURITES = 16  # The moves mostly aim at so many columns in each row.
 
 #: Swap the queens of rows i and j, then those of j and k, unless j == k.
 Move = tuple[int, int, int]
@@ -25,8 +25,8 @@ Move = tuple[int, int, int]
 
 class Board(NamedTuple):
     weights: np.ndarray
-    favourites: np.ndarray  # each row's best columns, best first
-    row_of: Any  # the inverse of x
+    favourites: np.ndarray  # These are each row's best columns, best first.
+    row_of: Any  # This is the inverse of x.
     on_diagonal: Any
 
 
@@ -120,7 +120,7 @@ def start(x: np.ndarray, board: Board) -> None:
 
 
 @inline
-def _rival(row: int, rng: Rng, board: Board) -> int:
+def _holder(row: int, rng: Rng, board: Board) -> int:
     """Return the row whose queen holds a column that `row` would like."""
     count = board.favourites.shape[1]
     column = board.favourites[np.uint32(row), np.uint32(min(below(rng, count), below(rng, count)))]
@@ -134,10 +134,10 @@ def propose(x: np.ndarray, rng: Rng, board: Board) -> Move:
     i = queens.next_attacked(x, rng, 2, board.on_diagonal) if below(rng, 2) else below(rng, size)
     kind = below(rng, 8)
     # Now and then any column at all, since the favourites alone may allow no solution.
-    j = _rival(i, rng, board) if kind else below(rng, size)
+    j = _holder(i, rng, board) if kind else below(rng, size)
     if j == i:
         j = i + 1 if i + 1 < size else 0
-    k = _rival(j, rng, board) if kind > 2 else j
+    k = _holder(j, rng, board) if kind > 2 else j
     return i, j, j if k == i else k
 
 

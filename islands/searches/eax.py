@@ -34,15 +34,16 @@ from islands.core.scores import COST, best_first
 from islands.core.settings import Count, Natural
 from islands.evaluation.hooks import HookBuilder
 from islands.problem import Problem
-from islands.problems.tsp import TourProblem
+from islands.problems.tsp import TourProblem, measure
 from islands.searches import sizing
 from islands.searches.base import Search, SearchSettings
 from islands.searches.sizing import Defaults, Effort
 from islands.tours.candidates import narrowed
 from islands.tours.edge_assembly import SLOTS, new_cycles
-from islands.tours.graph import ONE_WAY, Graph, Spacing, decode
+from islands.tours.graph import ONE_WAY, Graph, Spacing, decode, encode
 from islands.tours.greedy import greedy_tour
 from islands.tours.lin_kernighan import DESCENT, Kicks, improve, new_chain
+from islands.tours.patching import Roads, patch
 from islands.tours.splice import new_splice, new_tour
 from islands.tours.travel import is_one_way, missing_roads, pin_ends
 from islands.tours.turns import (
@@ -159,6 +160,9 @@ class EdgeAssembly(Search):
         self._start_tour(self._graph, 0, PUT_OFF)
         store(spare, tour, 0, math.nan)
         _decode(spare.numbering, genomes[0], tour)
+        if self.hooks.problem.constraint is missing_roads:
+            _encode(spare.numbering, tour, genomes[0])
+            patch(Roads(np.arange(3), np.array([1, 0], np.int32), False), genomes[0, :0], self.rng)
         _shuffle(self.rng, slots)
         self._recount(slots, 1)
         self._mate(0, math.nan)
@@ -214,12 +218,28 @@ class EdgeAssembly(Search):
             rough = self._in_rows() and slot % THOROUGH
             graph = self._narrowed if rough else self._graph
             self._start_tour(graph, BUILD_DEPTH, put_off)
+            if slot == self.tally[GIVEN]:  # Patching every tour takes longer and gains little.
+                self._keep_to_roads(self.genomes[slot])
         self.population.origins[slot] = self.tally[NUMBER]
         self.tally[CURSOR] += 1
         self.counters[TURN] += 1
         hit = store(tours, tour, slot, target)
         self._recount(self.population.ranking[slot : slot + 1], 1)
         return slot if hit else -1
+
+    def _keep_to_roads(self, x: np.ndarray) -> None:
+        """Patch the new tour if it has legs without a road, with `x` as working space."""
+        if self.hooks.problem.constraint is not missing_roads or self._nodes <= 3:
+            return
+        tour, (_, _, travel, numbering) = self._scratch.tour, self._tours
+        _encode(numbering, tour, x)
+        if measure(travel, x)[1] and patch(self._roads, x, self.rng):
+            _decode(numbering, x, tour)
+            self._improve(self._graph, BUILD_DEPTH, DESCENT)
+
+    @functools.cached_property
+    def _roads(self) -> Roads:
+        return self.hooks.shared("roads", lambda: Roads.of(self._tours.travel))
 
     def _in_rows(self) -> bool:
         """Whether to allow for equally spaced points. The first round is only meant to be quick."""
@@ -238,10 +258,10 @@ class EdgeAssembly(Search):
             self._improve(graph, depth, DESCENT)
 
     def _mate(self, until: int, target: float) -> int:
-        variety = self.counts, _entropies(max(1, int(self.counters[SIZE])))
+        frequencies = self.counts, _entropies(max(1, int(self.counters[SIZE])))
         limits = until, self.settings.brood, target
         return take_turns(
-            self._tours, self._graph, self._scratch, self.counters, variety, self.rng, limits
+            self._tours, self._graph, self._scratch, self.counters, frequencies, self.rng, limits
         )
 
     def _polish(self, kicks: int, target: float) -> int:
@@ -326,4 +346,4 @@ def _entropies(size: int) -> np.ndarray:
     return -share * np.log(share.clip(1e-9))
 
 
-_shuffle, _decode = kernel(shuffle), kernel(decode)
+_shuffle, _decode, _encode = kernel(shuffle), kernel(decode), kernel(encode)

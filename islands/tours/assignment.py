@@ -1,4 +1,4 @@
-"""The assignment relaxation of a one-way tour: each stop gets a successor, in any number of rings.
+"""The assignment relaxation of a one-way tour: each stop gets a successor, subtours allowed.
 
 Where distances differ much by direction, its solution is nearly a tour, and its prices tell good
 roads from bad far better than a 1-tree does. SciPy's solver does not return the prices.
@@ -15,7 +15,7 @@ class Assignment(NamedTuple):
     """No road is cheaper than its two prices together, and those to successors cost just that."""
 
     successor: np.ndarray
-    leaving: np.ndarray  # each stop's price
+    leaving: np.ndarray  # This and `arriving` are each stop's prices.
     arriving: np.ndarray
 
 

@@ -8,11 +8,11 @@ from islands.tours.graph import DENSE, FORCED, ONE_WAY, Graph, costs
 from islands.tours.one_tree import alphas, ascending, lower_bound, penalties
 from islands.tours.travel import GEO, HAVERSINE, MATRIX, NOBODY, unit_vectors
 
-WIDTH = 8  # candidates per node
-NARROW, WIDE = 4, 14  # for rough first tours, and for fine kicks
-BY_ALPHA_ALONE = 5  # the others lead in new directions, or a dense row would see only itself
+WIDTH = 8  # Each node has so many candidates.
+NARROW, WIDE = 4, 14  # Rough first tours use fewer, and fine kicks use more.
+BY_ALPHA_ALONE = 5  # The others lead in new directions, or a dense row would see only itself.
 DIRECTIONS = 6
-WIDEST_GAP = 2**10  # in neighbourhoods, as a triangulation sees it
+WIDEST_GAP = 2**10  # The triangulation sees no gap wider than so many neighbourhoods.
 
 Edges = tuple[np.ndarray, np.ndarray]
 
@@ -32,11 +32,25 @@ def with_candidates(graph: Graph) -> Graph:
 
     width, filled = min(WIDTH, (n // 2 if one_way else n) - 1), np.zeros(n, np.int64)
     near, near_cost = np.zeros((n, width), np.uint32), np.zeros((n, width), np.int64)
-    turns = (by_alpha, BY_ALPHA_ALONE), (by_alpha[outward[by_alpha]], width), (by_alpha, width)
-    for edges, most in turns:
-        _deal(a[edges], b[edges], weight[edges], min(most, width), filled, near, near_cost)
+    passes = (by_alpha, BY_ALPHA_ALONE), (by_alpha[outward[by_alpha]], width), (by_alpha, width)
+    for edges, most in passes:
+        _add_candidates(
+            a[edges], b[edges], weight[edges], min(most, width), filled, near, near_cost
+        )
     edges = np.stack([a[by_weight], b[by_weight]], axis=1)
     return graph._replace(penalty=penalty, near=near, near_cost=near_cost, edges=edges)
+
+
+def with_nearest(graph: Graph) -> Graph:
+    """Return a small symmetric graph whose candidates are simply each node's nearest."""
+    n = len(graph.penalty)
+    a, b = np.triu_indices(n, 1)
+    weight = costs(graph, a, b)
+    edges = ascending(weight)
+    a, b = a[edges].astype(np.uint32), b[edges].astype(np.uint32)
+    near, near_cost = np.zeros((n, WIDTH), np.uint32), np.zeros((n, WIDTH), np.int64)
+    _add_candidates(a, b, weight[edges], WIDTH, np.zeros(n, np.int64), near, near_cost)
+    return graph._replace(near=near, near_cost=near_cost, edges=np.stack([a, b], axis=1))
 
 
 def with_every_edge(graph: Graph) -> Graph:
@@ -69,8 +83,11 @@ def widened(graph: Graph) -> Graph:
     weight = costs(graph, a, b)
     edges, more = ascending(weight), ((0, 0), (0, WIDE - WIDTH))
     near = np.pad(graph.near, more, mode="edge")
-    near_cost = np.pad(graph.near_cost, more, constant_values=-FORCED)  # if too few are left
-    _deal(a[edges], b[edges], weight[edges], near.shape[1], np.full(n, width), near, near_cost)
+    # The padding stays where a node has too few edges, and is too dear to be chosen.
+    near_cost = np.pad(graph.near_cost, more, constant_values=-FORCED)
+    _add_candidates(
+        a[edges], b[edges], weight[edges], near.shape[1], np.full(n, width), near, near_cost
+    )
     return graph._replace(near=near, near_cost=near_cost)
 
 
@@ -89,8 +106,8 @@ def _priced_one_way(graph: Graph) -> tuple[np.ndarray, np.ndarray, np.ndarray, n
     )
     a, b, outward = _pool(graph, *neighbours)
     departure, arrival = np.where(a & 1, a, b) >> 1, np.where(a & 1, b, a) >> 1
-    turns = np.argsort(reduced[departure, arrival], kind="stable")
-    a, b, outward = a[turns], b[turns], outward[turns]
+    order = np.argsort(reduced[departure, arrival], kind="stable")
+    a, b, outward = a[order], b[order], outward[order]
     prices = -np.column_stack([arriving, leaving]).ravel()
     weight = costs(graph._replace(penalty=prices), a, b)
     choices = np.zeros(n, np.int64), penalties(a, b, weight, n, tied=True)
@@ -114,7 +131,8 @@ def _pool(
     """Return edges a < b, and which of them are `outward`."""
     n = len(graph.penalty)
     nodes = np.arange(n - (graph.hub != NOBODY))
-    groups = [outward, nearest, (nodes[:-1], nodes[1:])]  # the last makes sure it is connected
+    # The last group makes sure that the pool is connected.
+    groups = [outward, nearest, (nodes[:-1], nodes[1:])]
     if graph.hub != NOBODY:
         groups.append((nodes, np.full_like(nodes, graph.hub)))
     a, b = (np.concatenate(ends).astype(np.int64) for ends in zip(*groups, strict=True))
@@ -137,7 +155,8 @@ def _from_all_pairs(distances: np.ndarray, count: int = WIDTH) -> tuple[Edges, E
         # Ties go to the lower number, which argpartition would leave to the processor.
         ranks = (left >= limit).view(np.int8) + (left > limit)
         nearest[rows] = np.argsort(ranks, kind="stable")[:, :count]
-        for direction in range(DIRECTIONS):  # the nearest that lies behind none taken so far
+        # Each is the nearest that lies behind none taken so far.
+        for direction in range(DIRECTIONS):
             outward[rows, direction] = taken = left.argmin(axis=1)
             left[distances[taken] < left] = np.inf
             left[each, taken] = np.inf
@@ -153,7 +172,8 @@ def _from_coordinates(graph: Graph, count: int) -> tuple[Edges, Edges]:
     widest = WIDEST_GAP * np.median(np.abs(places[nearest[:, -1]] - places).sum(axis=1))
     flat = _stereographic(places) if graph.metric in (GEO, HAVERSINE) else places
     flat = _centred(np.column_stack([_closed_up(x, widest) for x in flat.T]))
-    triangles = Delaunay(flat, qhull_options="QJ Qbb").simplices  # QJ: even if all in a line
+    # With QJ, the points may all lie in a line.
+    triangles = Delaunay(flat, qhull_options="QJ Qbb").simplices
     return (
         (triangles.ravel(), np.roll(triangles, 1, axis=1).ravel()),
         (np.arange(len(points)).repeat(count + 1), nearest.ravel()),
@@ -181,7 +201,7 @@ def _closed_up(x: np.ndarray, widest: float) -> np.ndarray:
 
 
 @kernel
-def _deal(
+def _add_candidates(
     a: np.ndarray,
     b: np.ndarray,
     weight: np.ndarray,

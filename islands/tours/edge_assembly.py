@@ -1,8 +1,8 @@
 """Edge assembly crossover with edge-entropy survival (Nagata and Kobayashi, 2013).
 
 The edges in which tours A and B differ fall into AB-cycles, which alternate between the two. A
-child is A with one cycle's A-edges swapped for its B-edges, and the rings that this leaves joined
-up. Of each brood, the child that saves the most length for the diversity it costs replaces A.
+child is A with one cycle's A-edges swapped for its B-edges, and the subtours that this leaves
+joined up. Of each brood, the child that saves most length for the diversity it costs replaces A.
 """
 
 from typing import Any, NamedTuple
@@ -20,32 +20,36 @@ from islands.tours.splice import (
     discard,
     join,
     span,
-    trace_rings,
+    trace_subtours,
     wrap,
 )
 
-SLOTS = 32  # counters per node. Two edges that share one only blur the entropy a little
-REACH = 40  # rings are joined within this many places of a cut
-MOST_RINGS = 5, 12  # early and late. A child with more is slow to mend and costs much diversity
+#: Each node has so many counters. Two edges that share one only blur the entropy a little.
+SLOTS = 32
+REACH = 40  # Subtours are joined within this many places of a cut.
+#: These are the early and late limits. A child with more is slow to mend and costs diversity.
+MOST_SUBTOURS = 5, 12
 FEW_CYCLES = 60
 
 #: How many members have each edge, and what an edge adds to the entropy by that count.
-Variety = tuple[np.ndarray, np.ndarray]
+Frequencies = tuple[np.ndarray, np.ndarray]
 
 
 class Cycles(NamedTuple):
     """Scratch space for a mating."""
 
-    unused: np.ndarray  # (nodes, parent, 2): the far nodes of edges that are in no cycle yet
-    degree: np.ndarray  # (nodes, parent): how many of those there are
+    #: For each node and parent, these are the far nodes of its edges that are in no cycle yet.
+    unused: np.ndarray
+    degree: np.ndarray  # This counts those edges.
     starts: np.ndarray
     path: np.ndarray
-    seen: np.ndarray  # (nodes, parent): the index in `path` that leaves by that parent, or -1
-    nodes: np.ndarray  # cycle after cycle, each beginning with an edge of A
+    #: For each node and parent, this is the index in `path` that leaves by that parent, or -1.
+    seen: np.ndarray
+    nodes: np.ndarray  # The cycles follow each other here, and each begins with an edge of A.
     bounds: np.ndarray
     gain: np.ndarray
     ends: np.ndarray
-    chosen: np.ndarray  # the pairs of ends that the best child joins
+    chosen: np.ndarray  # The best child joins these pairs of ends.
 
 
 def new_cycles(n: int) -> Cycles:
@@ -78,12 +82,12 @@ def count_edges(order: np.ndarray, counts: np.ndarray, change: int) -> None:
         a = b
 
 
-def _note_edges(order: np.ndarray, rival: np.ndarray, cycles: Cycles, parent: int) -> int:
-    """Note the edges of `order` that the tour with the places `rival` lacks. Return how many."""
+def _note_edges(order: np.ndarray, other: np.ndarray, cycles: Cycles, parent: int) -> int:
+    """Note the edges of `order` that the tour with the places `other` lacks. Return how many."""
     n, count, starts = len(order), 0, cycles.starts
-    before = np.int64(rival[order[n - 1]])
+    before = np.int64(other[order[n - 1]])
     for p in range(n):
-        here = np.int64(rival[order[np.uint64(p)]])
+        here = np.int64(other[order[np.uint64(p)]])
         starts[np.uint64(count)] = p
         apart = abs(here - before)
         count += (apart != 1) & (apart != n - 1)
@@ -151,36 +155,36 @@ def _find_ends(tour: Tour, cycles: Cycles, c: int, splice: Splice) -> bool:
 
 
 @inline
-def _ring_at(splice: Splice, p: int) -> int:
+def _subtour_at(splice: Splice, p: int) -> int:
     low, size = 0, splice.length[0]
     while size > 1:
         half = size >> 1
         low = low + half if splice.cuts[np.uint64(low + half - 1)] < p else low
         size -= half
-    return splice.ring[0 if splice.cuts[low] < p else low]
+    return splice.subtour[0 if splice.cuts[low] < p else low]
 
 
 def _cheapest_cycle(
-    tour: Tour, cycles: Cycles, count: int, splice: Splice, ring: int, limit: int
+    tour: Tour, cycles: Cycles, count: int, splice: Splice, subtour: int, limit: int
 ) -> tuple[int, int]:
-    """Return the cycle that leads out of a ring at the least cost under `limit`, and that cost."""
+    """Return the cheapest cycle under `limit` that leads out of a subtour, and its cost."""
     best = -1
     for c in range(count):
         if -cycles.gain[c] < limit:
             first, last, inside = cycles.bounds[c], cycles.bounds[c + 1], 0
             for i in range(first, last, 2):
-                inside += 2 * (_ring_at(splice, tour.place[cycles.nodes[i]]) == ring)
+                inside += 2 * (_subtour_at(splice, tour.place[cycles.nodes[i]]) == subtour)
             if 0 < inside < last - first and _find_ends(tour, cycles, c, splice):
                 best, limit = c, -cycles.gain[c]
     return best, limit
 
 
-def _join_ring(graph: Graph, tour: Tour, splice: Splice, ring: int, limit: int) -> int:
-    """Join a ring to another by the cheapest 2-exchange, if under `limit`. Return the lesser."""
+def _join_subtour(graph: Graph, tour: Tour, splice: Splice, subtour: int, limit: int) -> int:
+    """Join a subtour to another by the cheapest 2-exchange, if under `limit`. Return the lesser."""
     (order, place), mate, near = tour, splice.mate, graph.near
     n, best, best_a, best_c = len(order), limit, -1, -1
     for s in range(splice.length[0]):
-        if splice.ring[s] != ring:
+        if splice.subtour[s] != subtour:
             continue
         first, size = span(splice, s)
         inside, wrapped = np.uint64(size), first + size - n
@@ -191,7 +195,8 @@ def _join_ring(graph: Graph, tour: Tour, splice: Splice, ring: int, limit: int) 
             for k in range(near.shape[1]):
                 c = near[a, k]
                 q = place[c]
-                if np.uint64(q - first) < inside or q < wrapped:  # as most are, in a's segment
+                # Most candidates are in a's own segment.
+                if np.uint64(q - first) < inside or q < wrapped:
                     continue
                 if b[0] == a:
                     b = order[mate[2 * p] >> 1], order[mate[2 * p + 1] >> 1]
@@ -199,7 +204,7 @@ def _join_ring(graph: Graph, tour: Tour, splice: Splice, ring: int, limit: int) 
                 # One half of a better exchange costs under half the best, so look for that half.
                 if 2 * (graph.near_cost[a, k] - max(cost_ab[0], cost_ab[1])) >= best:
                     break
-                if _ring_at(splice, q) == ring:
+                if _subtour_at(splice, q) == subtour:
                     continue
                 for end_c in range(2 * q, 2 * q + 2):
                     d = order[mate[end_c] >> 1]
@@ -215,9 +220,9 @@ def _join_ring(graph: Graph, tour: Tour, splice: Splice, ring: int, limit: int) 
     return best
 
 
-def _recount(order: np.ndarray, splice: Splice, variety: Variety, apply: Any) -> float:
+def _recount(order: np.ndarray, splice: Splice, frequencies: Frequencies, apply: Any) -> float:
     """Return the entropy that the pending change loses. If `apply`, change the counts too."""
-    (counts, entropies), loss = variety, 0.0
+    (counts, entropies), loss = frequencies, 0.0
     for p in splice.cuts[: splice.length[0]]:
         left, right = 2 * p + 1, 2 * wrap(p + 1, len(order))
         mates = np.int64(splice.mate[left]), np.int64(splice.mate[right])
@@ -236,7 +241,7 @@ def mate(
     donor: Tour,
     cycles: Cycles,
     splice: Splice,
-    variety: Variety,
+    frequencies: Frequencies,
     rng: Rng,
     brood: int,
     late: bool,
@@ -244,17 +249,17 @@ def mate(
 ) -> bool:
     """Give a tour edges of the donor, by one child of each brood. Return whether it changed.
 
-    When `late`, rings may also be joined by further cycles, which finds gains that no cycle brings
-    alone. A tour that is no member of the population takes the shortest child.
+    When `late`, subtours may also be joined by further cycles, which finds gains that no cycle
+    brings alone. A tour that is no member of the population takes the shortest child.
     """
     n, edges, changed = len(tour.order), 0, False
     for parent in range(1, -1, -1):
-        own, rival = (donor, tour) if parent else (tour, donor)
-        edges = _note_edges(own.order, rival.place, cycles, parent)
+        own, other = (donor, tour) if parent else (tour, donor)
+        edges = _note_edges(own.order, other.place, cycles, parent)
     count = _trace_cycles(cycles, np.int64(edges), rng)
     _price_cycles(graph, cycles, count)
-    # One-way, no cycle can turn a stretch round, so each leaves more rings.
-    most_rings = MOST_RINGS[int(late)] * (4 if graph.metric == ONE_WAY else 1)
+    # One-way, no cycle can turn a stretch round, so each leaves more subtours.
+    most_subtours = MOST_SUBTOURS[int(late)] * (4 if graph.metric == ONE_WAY else 1)
     broods = (count + brood - 1) // brood
     for b in range(broods):
         best_score, joins = 0.0, 0
@@ -268,18 +273,18 @@ def mate(
                     size = cycles.bounds[adding + 1] - cycles.bounds[adding]
                     for i in range(0, size, 2):
                         join(splice, cycles.ends[i], cycles.ends[i - 1 if i else size - 1])
-                rings, ring = trace_rings(splice)
-                if rings == 1:
+                subtours, subtour = trace_subtours(splice)
+                if subtours == 1:
                     break
-                if rings > most_rings:
+                if subtours > most_subtours:
                     gain = 0
                     break
                 offered = count if late and count <= FEW_CYCLES else 0
-                adding, limit = _cheapest_cycle(tour, cycles, offered, splice, ring, gain)
-                price = _join_ring(graph, tour, splice, ring, limit)
+                adding, limit = _cheapest_cycle(tour, cycles, offered, splice, subtour, gain)
+                price = _join_subtour(graph, tour, splice, subtour, limit)
                 gain, adding = gain - price, adding if price == limit else -1
             if gain > 0:
-                loss = _recount(tour.order, splice, variety, np.bool_(False)) if member else 1.0
+                loss = _recount(tour.order, splice, frequencies, np.bool_(False)) if member else 1.0
                 if gain / max(loss, 1e-9) > best_score:
                     best_score, joins = gain / max(loss, 1e-9), 2 * splice.length[0]
                     for i in range(joins):
@@ -289,7 +294,7 @@ def mate(
         if joins:
             for i in range(joins):
                 join(splice, cycles.chosen[i, 0], cycles.chosen[i, 1])
-            _recount(tour.order, splice, variety, member)
+            _recount(tour.order, splice, frequencies, member)
             commit(splice, tour)
             changed = True
     return changed

@@ -18,34 +18,37 @@ from islands.compiling import inline, kernel
 from islands.tours.splice import Tour
 from islands.tours.travel import METRICS, NOBODY, distance
 
-FORCED = -(2**60)  # the cost of a tie
-DENSE = 500  # up to this many nodes, looking at all pairs is quicker than importing scipy
-ONE_WAY = len(METRICS)  # the metric in which stop i is the nodes 2i and 2i + 1
+FORCED = -(2**60)  # This is the cost of a tie, an edge that every tour must have.
+DENSE = 500  # Up to this many nodes, looking at all pairs is quicker than importing SciPy.
+ONE_WAY = len(METRICS)  # In this metric, stop i is the nodes 2i and 2i + 1.
 
 
 class Graph(NamedTuple):
     """Costs are integers, so that gains add up exactly and a search cannot go round in circles."""
 
     metric: int
-    table: np.ndarray  # as in `Travel`, by node; for ONE_WAY, by stop
-    scale: float  # cost per unit of distance: a power of two
-    anchors: int  # the nodes from this one up to the hub are a path's fixed ends
-    hub: int  # the last node, or NOBODY
-    penalty: np.ndarray  # added to a node's edges: every tour pays it twice, so none is favoured
-    near: np.ndarray  # (nodes, width): the candidates for a node's neighbours, cheapest first
+    #: It is as in `Travel`, with a row for each node, or for each stop if ONE_WAY.
+    table: np.ndarray
+    scale: float  # This is the cost of a unit of distance, a power of two.
+    anchors: int  # The nodes from this one up to the hub are a path's fixed ends.
+    hub: int  # It is the last node, or NOBODY.
+    #: It is added to a node's edges. Every tour pays it twice, so none is favoured.
+    penalty: np.ndarray
+    near: np.ndarray  # Each row holds the candidates for a node's neighbours, cheapest first.
     near_cost: np.ndarray
-    edges: np.ndarray  # (edges, 2): those that first tours are made of, cheapest first
+    edges: np.ndarray  # First tours are made of these pairs of nodes, cheapest first.
 
 
 class Numbering(NamedTuple):
     """How nodes stand for a genome's points."""
 
-    node: np.ndarray  # per point; NOBODY for fixed ends, and all but the first of coinciding ones
-    points: np.ndarray  # node after node
-    first: np.ndarray  # per node: where its points begin
-    closing: np.ndarray  # the nodes that lead from a path's last point back to its first
-    one_way: bool  # whether each point's node is followed by its departure
-    one_to_one: bool  # whether node i is simply `points[i]`, up to those of `closing`
+    #: This is each point's node. Fixed ends, and all but one of coinciding points, have NOBODY.
+    node: np.ndarray
+    points: np.ndarray  # The points are listed node after node.
+    first: np.ndarray  # Each node's points begin at this index.
+    closing: np.ndarray  # These nodes lead from a path's last point back to its first.
+    one_way: bool  # Each point's node is followed by its departure.
+    one_to_one: bool  # Node i is simply `points[i]`, up to those of `closing`.
 
 
 @inline
@@ -80,8 +83,9 @@ def _fill_costs(graph: Graph, a: np.ndarray, b: np.ndarray, out: np.ndarray) -> 
 class Spacing(NamedTuple):
     """How the nodes lie, judged by the candidates of a sample."""
 
-    usual: float  # the median distance to a candidate; infinite if it is 0, or there are none
-    regular: bool  # whether many nodes have two equally near neighbours, as holes in rows have
+    #: This is the median distance to a candidate, or infinite if that is 0 or there are none.
+    usual: float
+    regular: bool  # Many nodes have two equally near neighbours, as holes in rows have.
 
     @staticmethod
     def of(graph: Graph) -> "Spacing":

@@ -9,7 +9,8 @@ from islands.core.rng import Rng, below
 from islands.tours.graph import ONE_WAY, Graph, cost
 from islands.tours.splice import Tour
 
-WINDOW = 48  # loose ends compared on either side. Nodes are numbered by where they lie
+#: So many loose ends are compared on either side, since nodes are numbered by where they lie.
+WINDOW = 48
 
 
 @inline
@@ -40,7 +41,7 @@ def greedy_tour(graph: Graph, tour: Tour, work: np.ndarray, rng: Rng, skip: int)
                 _link(links, tail, graph.edges[i, 0], graph.edges[i, 1])
 
     count = n
-    while True:  # join the loose ends that are each other's nearest
+    while True:  # Join the loose ends that are each other's nearest.
         before, count = count, 0
         for node in loose[:before]:
             if links[node, 1] < 0:

@@ -19,10 +19,11 @@ from islands.tours.travel import (
     is_one_way,
 )
 
-EXTENT_BITS = 36  # of a cost. More would tell equal distances apart by their rounding errors
-STEP_BITS = 20  # of the cost of a short step, however far away some other point is
-HUGE = 2.0**22  # times a leg that no tour avoids: a distance meant to forbid its road
-TOUR_BITS = 56  # of the cost of a whole tour, which must stay well below a tie's
+#: The points' extent costs so many bits. More would tell equal distances apart by rounding errors.
+EXTENT_BITS = 36
+STEP_BITS = 20  # A short step costs so many bits, however far away some other point is.
+HUGE = 2.0**22  # A distance of so many times a leg that no tour avoids is meant to forbid its road.
+TOUR_BITS = 56  # A whole tour costs at most so many bits, which is well below a tie.
 
 
 def bare_graph(travel: Travel, stops: int) -> tuple[Graph, Numbering]:
@@ -32,7 +33,7 @@ def bare_graph(travel: Travel, stops: int) -> tuple[Graph, Numbering]:
     free = np.setdiff1d(np.arange(stops), fixed)
     if is_one_way(travel):
         return _one_way_graph(travel, free)
-    twin = np.arange(stops)  # the first of the stops that coincide with each
+    twin = np.arange(stops)  # Each stop maps to the first that coincides with it.
     if metric == MATRIX:
         rows = _by_nearest(table, free)
         table = table[np.ix_([*rows, *fixed], [*rows, *fixed])]
@@ -47,7 +48,7 @@ def bare_graph(travel: Travel, stops: int) -> tuple[Graph, Numbering]:
     node[rows] = np.arange(len(rows))
     homes = node[twin]
     for anchor, row in enumerate(fixed, len(rows)):
-        homes[row : row + 1] = anchor  # if it is a stop
+        homes[row : row + 1] = anchor  # The slice is empty if the end is not a stop.
     closing = [len(table) - 1] * (end != NOBODY) + [len(table)] + [len(rows)] * (start != NOBODY)
     numbering = _numbering(node, homes, nodes, [] if closed else closing, one_way=False)
     return _graph(
@@ -85,7 +86,7 @@ def _graph(
 ) -> Graph:
     return Graph(
         metric,
-        frozen(table),  # as a travel's is, so that `distance` is compiled once
+        frozen(table),  # A travel's table is read-only too, so `distance` is compiled once.
         scale,
         anchors,
         hub,
@@ -112,10 +113,10 @@ def _numbering(
 
 def _distinct(points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the first of `rows` at each place, by coordinates, and that first one for each row."""
-    turns = np.lexsort(points[rows].T[::-1])
-    new = np.diff(points[rows[turns]], axis=0, prepend=np.nan).any(axis=1)
-    firsts, twins = rows[turns[new]], np.empty_like(rows)
-    twins[turns] = firsts[new.cumsum() - 1]
+    order = np.lexsort(points[rows].T[::-1])
+    new = np.diff(points[rows[order]], axis=0, prepend=np.nan).any(axis=1)
+    firsts, twins = rows[order[new]], np.empty_like(rows)
+    twins[order] = firsts[new.cumsum() - 1]
     return firsts, twins
 
 

@@ -14,16 +14,16 @@ from islands.core.rng import Rng, below
 from islands.tours.graph import FORCED, ONE_WAY, Graph, cost
 from islands.tours.splice import Splice, Tour, beside, commit, join, wrap, write
 
-MOST_STEPS = 16  # in a chain
-HEAD, WAITING = range(2)  # the slots of `Chain.state`
+MOST_STEPS = 16  # No chain is longer.
+HEAD, WAITING = range(2)  # These are the slots of `Chain.state`.
 
 
 class Kicks(NamedTuple):
     """How often to kick a tour, and where."""
 
     times: int
-    walk: int = 30  # the most hops between candidates from one of a kick's edges to the next
-    draws: int = 0  # a kick starts at the dearest of so many random edges, or anywhere
+    walk: int = 30  # A kick's edges are at most so many hops between candidates apart.
+    draws: int = 0  # A kick starts at the dearest of so many random edges, or anywhere.
 
 
 DESCENT = Kicks(0)
@@ -32,9 +32,9 @@ DESCENT = Kicks(0)
 class Chain(NamedTuple):
     """Scratch space for chains, and the queue of nodes from which one may still gain."""
 
-    ends: np.ndarray  # the ends t1, t2, t3...: each pair is a removed edge
-    removed: np.ndarray  # per end: whether the chain removed its edge
-    flips: np.ndarray  # the first and last index of each reversal
+    ends: np.ndarray  # These are the ends t1, t2, t3 and so on. Each pair is a removed edge.
+    removed: np.ndarray  # It says for each end whether the chain removed its edge.
+    flips: np.ndarray  # Each row holds the first and last index of a reversal.
     queue: np.ndarray
     queued: np.ndarray
     state: np.ndarray
@@ -51,7 +51,7 @@ def new_chain(n: int) -> Chain:
     )
 
 
-def _wake(chain: Chain, node: int) -> None:
+def _enqueue(chain: Chain, node: int) -> None:
     if not chain.queued[node]:
         chain.queued[node] = True
         chain.queue[wrap(chain.state[HEAD] + chain.state[WAITING], len(chain.queue))] = node
@@ -98,7 +98,8 @@ def _find_chain(graph: Graph, tour: Tour, chain: Chain, e1: int, depth: int) -> 
             p, back3 = _locate(flips, flipped, origin, place[t3], n)
             if p == 1 or p == n - 1:
                 continue
-            for ahead3 in range(2):  # t4 is before t3, which leaves a path, or after it
+            # Either t4 is before t3, which leaves a path, or it is after it.
+            for ahead3 in range(2):
                 e3 = back3 ^ ahead3
                 if removed[np.uint32(e3)]:
                     continue
@@ -113,7 +114,8 @@ def _find_chain(graph: Graph, tour: Tour, chain: Chain, e1: int, depth: int) -> 
                         break
                     t5 = near[t4, k5]
                     q, back5 = _locate(flips, flipped, origin, place[t5], n)
-                    if ahead3:  # t2 to t3 is now a ring, which may be opened on either side of t5
+                    # From t2 to t3 is now a subtour, which may be opened on either side of t5.
+                    if ahead3:
                         low, high = int(q == 0), 2 if q < p else 0
                     elif q == p or q == p - 2 or q == n - 1:
                         continue
@@ -153,12 +155,12 @@ def _find_chain(graph: Graph, tour: Tour, chain: Chain, e1: int, depth: int) -> 
     return 0, used
 
 
-def _make(tour: Tour, chain: Chain, splice: Splice, used: int) -> None:
+def _apply_chain(tour: Tour, chain: Chain, splice: Splice, used: int) -> None:
     """Join each odd one of `ends` to the next, and queue their nodes."""
     for i in range(used):
         if not i & 1:
             join(splice, chain.ends[i], chain.ends[i - 1 if i else used - 1])
-        _wake(chain, tour.order[chain.ends[i] >> 1])
+        _enqueue(chain, tour.order[chain.ends[i] >> 1])
     commit(splice, tour)
 
 
@@ -178,7 +180,7 @@ def _find_kick(graph: Graph, tour: Tour, chain: Chain, kicks: Kicks, rng: Rng) -
         for _ in range(hops):
             node = graph.near[node, below(rng, graph.near.shape[1])]
         p, j = place[node], i
-        if graph.metric == ONE_WAY and order[wrap(p + 1, n)] ^ node == 1:  # cut no tie
+        if graph.metric == ONE_WAY and order[wrap(p + 1, n)] ^ node == 1:  # A tie must not be cut.
             p = wrap(p - 1, n)
         while j and cuts[j - 1] >= p:
             if cuts[j - 1] == p:
@@ -220,11 +222,11 @@ def improve(
             written[0], written[1] = n, 0
             total, used = _find_kick(graph, tour, chain, kicks, rng)
             if used:
-                _make(tour, chain, splice, used)
+                _apply_chain(tour, chain, splice, used)
         else:
             offset = below(rng, n)
             for p in range(n):
-                _wake(chain, order[wrap(p + offset, n)])
+                _enqueue(chain, order[wrap(p + offset, n)])
         while state[WAITING]:
             node = chain.queue[state[HEAD]]
             state[HEAD], state[WAITING] = wrap(state[HEAD] + 1, n), state[WAITING] - 1
@@ -234,7 +236,7 @@ def improve(
                 for i in range(used):
                     chain.removed[chain.ends[i]] = False
                 if gain:
-                    _make(tour, chain, splice, used)
+                    _apply_chain(tour, chain, splice, used)
                     total += gain
                     break
         if total < 0:

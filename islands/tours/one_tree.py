@@ -14,15 +14,16 @@ from islands.compiling import inline, kernel
 
 STEPS = np.geomspace(0.2, 0.003, 50)
 MOMENTUM = 0.7
-WIDEST_GAP = 2**10  # in usual edges. Penalties any larger would drown the weights
+#: Gaps count as at most so many usual edges, or the penalties would drown the weights.
+WIDEST_GAP = 2**10
 
 
 class Tree(NamedTuple):
     """The cheapest 1-tree, as the union-find forest that Kruskal's algorithm leaves."""
 
     parent: np.ndarray
-    joined_at: np.ndarray  # the weight at which a node's cluster joined its parent's
-    merged: np.ndarray  # those nodes, in turn
+    joined_at: np.ndarray  # A node's cluster joined its parent's at this weight.
+    merged: np.ndarray  # The nodes joined in this order.
     degree: np.ndarray
 
 
@@ -44,12 +45,12 @@ def penalties(
     )
     for step in STEPS:
         shift = np.zeros(n)
-        _share_out(clusters, tree.degree - 2, np.zeros(n), np.zeros((n, 2)), shift)
+        _cluster_steps(clusters, tree.degree - 2, np.zeros(n), np.zeros((n, 2)), shift)
         push = MOMENTUM * push + shift
         penalty += step * push
         whole = penalty.astype(np.int64)
         tree = _cheapest(a, b, weight + whole.take(a) + whole.take(b), n)
-    whole[-1] = whole[-2]  # the tree is the same for any value: take a neighbour's
+    whole[-1] = whole[-2]  # The tree is the same for any value, so take a neighbour's.
     return whole
 
 
@@ -99,13 +100,13 @@ def _kruskal(
     a: np.ndarray,
     b: np.ndarray,
     weight: np.ndarray,
-    turns: np.ndarray,
+    by_weight: np.ndarray,
     size: np.ndarray,
     tree: Tree,
 ) -> None:
     parent, joined_at, merged, degree = tree
     last, merges = len(parent) - 1, 0
-    for edge in turns:
+    for edge in by_weight:
         if b[edge] == last:
             if degree[last] == 2:
                 continue
@@ -124,7 +125,7 @@ def _kruskal(
 
 
 @kernel
-def _share_out(
+def _cluster_steps(
     clusters: Tree, excess: np.ndarray, height: np.ndarray, steps: np.ndarray, shift: np.ndarray
 ) -> None:
     """Give each node the sum, over the clusters that hold it, of excess degree times gap."""

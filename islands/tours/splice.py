@@ -1,7 +1,7 @@
 """Exchanging any number of a tour's edges: describe the change, look at it, then make it.
 
 Each place p in a tour has two ends: 2p faces the place before it and 2p + 1 the place after.
-A change joins ends anew, which cuts the tour into segments that may form several rings. Only
+A change joins ends anew, which cuts the tour into segments that may form several subtours. Only
 `commit` touches the tour, so a move that is turned down costs nothing that grows with the tour.
 """
 
@@ -13,8 +13,8 @@ from islands.compiling import inline
 
 
 class Tour(NamedTuple):
-    order: np.ndarray  # the nodes in turn
-    place: np.ndarray  # each node's index in `order`
+    order: np.ndarray  # The nodes are visited in this order.
+    place: np.ndarray  # This is each node's index in `order`.
 
 
 def new_tour(n: int) -> Tour:
@@ -24,15 +24,15 @@ def new_tour(n: int) -> Tour:
 class Splice(NamedTuple):
     """A pending change. Scratch space: it is empty between moves."""
 
-    length: np.ndarray  # one number: how many cuts there are
-    mate: np.ndarray  # the end that each end is joined to
-    is_cut: np.ndarray  # per place: whether the edge after it is cut
-    cuts: np.ndarray  # those places. Once sorted, segment s ends at cuts[s]
-    segment: np.ndarray  # per end beside a cut: its segment
-    ring: np.ndarray  # per segment: its ring
-    route: np.ndarray  # the end by which each segment is entered, ring by ring
+    length: np.ndarray  # Its one number counts the cuts.
+    mate: np.ndarray  # Each end is joined to this one.
+    is_cut: np.ndarray  # It says for each place whether the edge after it is cut.
+    cuts: np.ndarray  # These are those places. Once they are sorted, segment s ends at cuts[s].
+    segment: np.ndarray  # Each end beside a cut belongs to this segment.
+    subtour: np.ndarray  # Each segment belongs to this subtour.
+    route: np.ndarray  # The segments are entered by these ends, subtour by subtour.
     buffer: np.ndarray
-    written: np.ndarray  # the range of places that commits have changed
+    written: np.ndarray  # Commits have changed this range of places.
 
 
 def new_splice(n: int) -> Splice:
@@ -43,7 +43,7 @@ def new_splice(n: int) -> Splice:
         is_cut=np.zeros(n, np.bool_),
         cuts=np.zeros(n, np.int32),
         segment=np.zeros(2 * n, np.int32),
-        ring=np.zeros(n, np.int32),
+        subtour=np.zeros(n, np.int32),
         route=np.zeros(n, np.int32),
         buffer=np.zeros(n, np.uint32),
         written=np.zeros(2, np.int64),
@@ -91,11 +91,11 @@ def span(splice: Splice, s: Any) -> tuple[int, int]:
     return wrap(before + 1, n), cuts[s] - before
 
 
-def trace_rings(splice: Splice) -> tuple[int, int]:
-    """Fill in `ring` and `route`. Return how many rings there are, and the smallest."""
+def trace_subtours(splice: Splice) -> tuple[int, int]:
+    """Fill in `subtour` and `route`. Return how many subtours there are, and the smallest."""
     cuts, count, n = splice.cuts, splice.length[0], len(splice.cuts)
     gap = count
-    while gap > 1:  # Shell sort: most changes have a handful of cuts, a few have thousands
+    while gap > 1:  # Shell sort suits both a handful of cuts, as is usual, and thousands.
         gap = gap // 5 + 1 if gap > 20 else 1
         for i in range(gap, count):
             p, j = cuts[i], i
@@ -106,12 +106,12 @@ def trace_rings(splice: Splice) -> tuple[int, int]:
     for s in range(count):
         splice.segment[2 * cuts[s] + 1] = s
         splice.segment[2 * wrap(cuts[s] + 1, n)] = wrap(s + 1, count)
-        splice.ring[s] = -1
-    rings, steps, smallest, least = 0, 0, 0, n + 1
+        splice.subtour[s] = -1
+    subtours, steps, smallest, least = 0, 0, 0, n + 1
     for start in range(count):
         s, end, nodes = start, 2 * cuts[start] + 1, 0
-        while splice.ring[s] < 0:
-            splice.ring[s] = rings
+        while splice.subtour[s] < 0:
+            splice.subtour[s] = subtours
             splice.route[steps] = end
             steps += 1
             first, size = span(splice, s)
@@ -120,14 +120,14 @@ def trace_rings(splice: Splice) -> tuple[int, int]:
             s = splice.segment[end]
         if nodes:
             if nodes < least:
-                smallest, least = rings, nodes
-            rings += 1
-    return rings, smallest
+                smallest, least = subtours, nodes
+            subtours += 1
+    return subtours, smallest
 
 
 def commit(splice: Splice, tour: Tour) -> None:
-    """Make a change that leaves one ring. Its longest segment stays where it is."""
-    trace_rings(splice)
+    """Make a change that leaves one subtour. Its longest segment stays where it is."""
+    trace_subtours(splice)
     count, order, buffer = splice.length[0], tour.order, splice.buffer
     n, kept, longest, filled = len(order), 0, 0, 0
     for i in range(count):

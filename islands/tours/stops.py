@@ -12,7 +12,7 @@ from islands.core.errors import InputError
 from islands.tours.travel import MATRIX, METRICS
 
 MAX_POINTS = 2_000_000
-LARGEST = 1e100  # squares and sums of such numbers stay finite
+LARGEST = 1e100  # Squares and sums of such numbers stay finite.
 
 
 def metric(name: Any) -> int:
@@ -53,7 +53,8 @@ def matrix(value: Any) -> np.ndarray:
         raise InputError(f"matrix: should be a square table, not of shape {matrix.shape}")
     if hasattr(value, "columns") and value.columns.is_unique:
         columns = value.columns.get_indexer(value.index)
-        if len(set(columns) - {-1}) == len(matrix):  # the same stops, perhaps in another order
+        # The columns are the same stops, perhaps in another order.
+        if len(set(columns) - {-1}) == len(matrix):
             matrix = matrix[:, columns]
     np.fill_diagonal(matrix, 0)
     _check("matrix", matrix, matrix < 0, "a negative distance")
@@ -82,7 +83,7 @@ def number(key: str, value: Any, size: int, names: list[str] | None, coordinates
     """Return the stop that `value` stands for. A name comes first, even if it is a number."""
     wanted = normalize("NFC", str(value))
     found = [i for i, name in enumerate(names or ()) if normalize("NFC", name) == wanted]
-    if not found and isinstance(value, int):  # YAML reads 007 as 7
+    if not found and isinstance(value, int):  # YAML reads 007 as 7.
         found = [i for i, name in enumerate(names or ()) if name.lstrip("0") == wanted]
     if len(found) > 1:
         raise InputError(f"{key}: the stops {reprlib.repr(found)} are all called {value!r}")

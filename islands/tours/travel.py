@@ -14,7 +14,7 @@ METRICS = (
 )
 EUCLIDEAN, MANHATTAN, CHEBYSHEV, EUC_2D, CEIL_2D, ATT, GEO, MATRIX, HAVERSINE = range(len(METRICS))
 NOBODY = -1
-EARTH_RADIUS = 6371.0  # km, the mean
+EARTH_RADIUS = 6371.0  # This is the mean, in km.
 
 
 class Travel(NamedTuple):
@@ -25,7 +25,7 @@ class Travel(NamedTuple):
     #: distances from each row to each column, which are infinite where there is no road.
     table: np.ndarray
     closed: int
-    start: int  # or NOBODY
+    start: int  # Either end may be NOBODY.
     end: int
 
 
@@ -58,7 +58,7 @@ def distance(metric: int, table: np.ndarray, i: Any, j: Any) -> float:
 def _great_circle(square: float) -> float:
     """The arc over a chord of the unit sphere, in km, from the square of the chord."""
     chord = math.sqrt(square)
-    if square < 1e-3:  # up to 200 km, the arcsine's series is exact to rounding, and quicker
+    if square < 1e-3:  # Up to 200 km, the arcsine's series is exact to rounding, and quicker.
         series = 1 / 24 + square * (3 / 640 + square * (5 / 7168))
         return EARTH_RADIUS * chord * (1.0 + square * series)
     return 2 * EARTH_RADIUS * math.asin(chord / 2 if chord < 2 else 1.0)

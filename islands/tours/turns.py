@@ -8,19 +8,19 @@ from islands.compiling import kernel
 from islands.core.population import GENERATION, Population, account
 from islands.core.rng import Rng
 from islands.core.scores import COST, VIOLATION
-from islands.tours.edge_assembly import Cycles, Variety, count_edges, mate
+from islands.tours.edge_assembly import Cycles, Frequencies, count_edges, mate
 from islands.tours.graph import Graph, Numbering, decode, encode
 from islands.tours.splice import Splice, Tour
 from islands.tours.travel import Travel, missing_roads, tour_length
 
 # The tour search's counters.
 ROUND = 0
-SIZE = 1  # of this round's population
-TURN = 2  # in this generation
-GAINED = 3  # the last generation that made a member better
-GAINERS = 4  # members that this generation has made better
-LATE = 5  # whether the round is in its second stage
-IN_VAIN = 6  # rounds in a row, before this one
+SIZE = 1  # This round's population has so many members.
+TURN = 2  # This generation has had so many turns.
+GAINED = 3  # This generation was the last to make a member better.
+GAINERS = 4  # This generation has made so many members better.
+LATE = 5  # It is 1 once the round is in its second stage.
+IN_VAIN = 6  # So many rounds in a row, before this one, gained nothing.
 COUNTERS = 7
 
 
@@ -68,7 +68,7 @@ def take_turns(
     graph: Graph,
     scratch: MatingScratch,
     counters: np.ndarray,
-    variety: Variety,
+    frequencies: Frequencies,
     rng: Rng,
     limits: tuple[int, int, float],
 ) -> int:
@@ -84,8 +84,8 @@ def take_turns(
         decode(numbering, genomes[parent], tour)
         decode(numbering, genomes[slots[(turn + 1) % size]], donor)
         slot = parent
-        if mate(graph, tour, donor, cycles, splice, variety, rng, brood, late, member):
-            slot = parent if member else slots[-1]  # where the champion's child is kept
+        if mate(graph, tour, donor, cycles, splice, frequencies, rng, brood, late, member):
+            slot = parent if member else slots[-1]  # The champion's child is kept in the last slot.
             population.origins[slot] = population.origins[parent]
             hit = store(tours, tour, slot, target)
             if member:
