@@ -24,14 +24,14 @@ def holes(lines, **options):
     return [(m.end[0] / ONE, m.end[1] / ONE) for m in board(lines, **options).moves]
 
 
-def within_runs(parsed, arrange):
-    runs = groupby(range(len(parsed.moves)), lambda index: parsed.moves[index].run)
+def within_stretches(parsed, arrange):
+    runs = groupby(range(len(parsed.moves)), lambda index: parsed.moves[index].stretch)
     return [index for _, run in runs for index in arrange(list(run))]
 
 
 def backwards(lines):
     parsed = board(lines)
-    result = reordered(parsed, within_runs(parsed, reversed))
+    result = reordered(parsed, within_stretches(parsed, reversed))
     return result.text.content.removesuffix("\n").replace("\n", "|")
 
 
@@ -189,9 +189,9 @@ def programs(draw):
 
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(programs(), st.randoms(use_true_random=False))
-def test_any_order_within_runs_makes_the_same_board(lines, random):
+def test_any_order_within_stretches_makes_the_same_board(lines, random):
     parsed = board(lines)
-    result = reordered(parsed, within_runs(parsed, lambda run: random.sample(run, len(run))))
+    result = reordered(parsed, within_stretches(parsed, lambda run: random.sample(run, len(run))))
     assert machine(result.text.content) == machine(parsed.text.content)
 
 

@@ -17,10 +17,10 @@ from gaisland.formats.tsplib import is_tsplib
 @dataclass(frozen=True)
 class Job:
     text: Text
-    starts: np.ndarray  # where each move begins
-    ends: np.ndarray  # where it ends, which differs for slots and cuts
-    runs: list[int]  # the sizes of the runs, within which moves may change places
-    drills: np.ndarray  # each move's drill
+    starts: np.ndarray  # Each move begins here.
+    ends: np.ndarray  # A slot or a cut ends elsewhere than it starts.
+    stretches: list[int]  # These are their sizes. Moves may change places only within a stretch.
+    drills: np.ndarray  # Each move is made with this drill.
     is_hole: np.ndarray
     #: The job with its moves in another order, read back from its new text and checked.
     reordered: Callable[[Sequence[int]], "Job"]
@@ -50,7 +50,7 @@ def _of_board(board: excellon.Board) -> Job:
         board.text,
         starts=places[:, :2],
         ends=places[:, 2:],
-        runs=[len(list(run)) for _, run in groupby(moves, lambda move: move.run)],
+        stretches=[len(list(stretch)) for _, stretch in groupby(moves, lambda move: move.stretch)],
         drills=np.array([move.drill for move in moves], str),
         is_hole=np.array([move.kind == "hole" for move in moves], bool),
         reordered=lambda order: _of_board(excellon.reordered(board, order)),
@@ -66,7 +66,7 @@ def _of_points(listed: PointList) -> Job:
         listed.table.text,
         starts=listed.points,
         ends=listed.points,
-        runs=[size],
+        stretches=[size],
         drills=np.full(size, "points"),
         is_hole=np.ones(size, bool),
         reordered=lambda order: _of_points(listed.reordered(order)),

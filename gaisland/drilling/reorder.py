@@ -66,12 +66,13 @@ def drill(
         _check_output(Path(file), Path(out), overwrite)
 
     with contextlib.ExitStack() as stack:
-        searches = Searches(job.runs, metric, checked.stop.seconds, config, progress, stack)
-        ways = searches.sketch, searches.search, searches.hurried, searches.interrupt
-        order = route.shortest_order(job.starts, job.ends, job.runs, origin, metric, *ways)
+        searches = Searches(job.stretches, metric, checked.stop.seconds, config, progress, stack)
+        ways = searches.quick_search, searches.search, searches.short_of_time, searches.interrupt
+        order = route.shortest_order(job.starts, job.ends, job.stretches, origin, metric, *ways)
     result = job.reordered(order.tolist())
     before, after = report.hops(job, origin, metric), report.hops(result, origin, metric)
-    if after.sum() >= before.sum() * (1 - 1e-12):  # no gain beyond rounding: change nothing
+    # A gain within rounding is no reason to change the file.
+    if after.sum() >= before.sum() * (1 - 1e-12):
         result, after = job, before
     if out is not None:
         _write(Path(out), result.text.encoded(), overwrite)
@@ -118,5 +119,5 @@ def _write(out: Path, content: bytes, overwrite: bool) -> None:
     """A machine must never be given half a file, so it gets its name only when whole."""
     with writing_to(out), files.atomic(out) as file:
         file.write(content)
-        file.flush()  # a full disk shows here, before the name is taken
-        out.touch(exist_ok=overwrite)  # one may have appeared during the search
+        file.flush()  # A full disk shows here, before the name is taken.
+        out.touch(exist_ok=overwrite)  # A file of that name may have appeared during the search.

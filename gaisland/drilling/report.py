@@ -18,7 +18,7 @@ class Travel:
     """One drill's share, which includes the way to its first hole."""
 
     drill: str
-    diameter: str | None  # as the file spells it
+    diameter: str | None  # It is spelled as in the file.
     holes: int
     before: float
     after: float
@@ -31,14 +31,14 @@ class Drilled:
     before: float
     after: float
     drills: list[Travel]
-    unit: str  # mm, inch, or "file units" where the file states no scale
-    assumed_digits: str | None  # the number format taken for a file that states none
+    unit: str  # It is mm, inch, or "file units" where the file states no scale.
+    assumed_digits: str | None  # This number format was assumed, if the file states none.
     metric: str
     start: Point
     seed: int
     interrupted: bool
     out: Path | None
-    path_before: np.ndarray = field(repr=False)  # where each move begins, as rows of x and y
+    path_before: np.ndarray = field(repr=False)  # Each row is the x and y at which a move begins.
     path_after: np.ndarray = field(repr=False)
 
     def to_json(self) -> str:

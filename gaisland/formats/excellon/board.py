@@ -8,7 +8,7 @@ from gaisland.formats.excellon.numbers import NumberFormat, number_format
 from gaisland.formats.excellon.syntax import Command, Word
 from gaisland.formats.text import MAX_POINTS, Text, quote
 
-Position = tuple[int, int]  # see numbers.ONE
+Position = tuple[int, int]  # One unit is `numbers.ONE`.
 
 
 class Move(NamedTuple):
@@ -16,13 +16,14 @@ class Move(NamedTuple):
 
     line: int
     drill: str
-    kind: str  # hole, slot, cut or travel
+    kind: str  # It is hole, slot, cut or travel.
     start: Position
     end: Position
-    run: int  # moves of one run may be done in any order
-    plain: bool  # its line holds nothing but holes, so it may be written anew
-    spelled: tuple[str | None, str | None]  # `end` in the file's words; None where computed
-    relative: bool  # its line means something else after another move
+    stretch: int  # The moves of one stretch may be done in any order.
+    plain: bool  # Its line holds nothing but holes, so it may be written anew.
+    #: This is `end` as the file spells it, or None where it was computed.
+    spelled: tuple[str | None, str | None]
+    relative: bool  # Its line would mean something else after another move.
     incremental: bool
 
 
@@ -35,30 +36,30 @@ class Board:
 
     def read_back(self, text: Text) -> "Board":
         """Another file, read with this one's number format."""
-        return _Machine(text, self.numbers).run(syntax.parse_program(text).commands)
+        return _Machine(text, self.numbers).follow(syntax.parse_program(text).commands)
 
 
 def parse_board(text: Text, zeros: str | None = None, digits: str | None = None) -> Board:
     program = syntax.parse_program(text)
-    return _Machine(text, number_format(text, program, zeros, digits)).run(program.commands)
+    return _Machine(text, number_format(text, program, zeros, digits)).follow(program.commands)
 
 
 class _Machine:
-    """Follows the commands. Any line that is not a plain hole ends a run, and stays in place."""
+    """Follows the commands. Any line that is not a plain hole ends a stretch, and stays put."""
 
     def __init__(self, text: Text, numbers: NumberFormat) -> None:
         self.text, self.numbers = text, numbers
         self.moves: list[Move] = []
         self.diameters: dict[str, str] = {}
         self.tool: str | None = None
-        self.stops = self.runs = 0
+        self.stops = self.stretch = 0
         self.mode = "hole"
         self.plunged = self.incremental = self.ended = False
         self.position = [0, 0]
         self.spelled: list[str | None] = [None, None]
-        self.known = [False, False]  # before its first word, an axis is wherever it was left
+        self.known = [False, False]  # Until the file gives an axis, it is wherever it was left.
 
-    def run(self, commands: list[Command]) -> Board:
+    def follow(self, commands: list[Command]) -> Board:
         for command in commands:
             letters = "".join(letter for letter, _ in command.words)
             if self.ended and ("X" in letters or "Y" in letters):
@@ -101,7 +102,7 @@ class _Machine:
 
     def other(self, command: Command, letters: str) -> None:
         line, words, codes = command
-        self.runs += 1
+        self.stretch += 1
         self.check_letters(command, letters)
         self.set_modes(command)
         if codes & syntax.PLUNGES:
@@ -135,7 +136,7 @@ class _Machine:
         moves = "X" in letters or "Y" in letters
         if (
             max(letters.count("X"), letters.count("Y")) > most
-            or (moves and "M2" in command.codes)  # with an offset, M02 repeats a pattern
+            or (moves and "M2" in command.codes)  # With an offset, M02 repeats a pattern.
             or (("T" not in letters or moves) and letters.strip("ABCFGHIJMSTXYZ"))
             or any(letter == "T" and not number.isdigit() for letter, number in command.words)
         ):
@@ -177,22 +178,22 @@ class _Machine:
     def fixed(self, line: int, kind: str, start: Position, relative: bool) -> None:
         if relative:
             self.keep_last_move_last()
-        self.runs += 1
+        self.stretch += 1
         self.record(line, kind, start, plain=False, relative=relative)
-        self.runs += 1
+        self.stretch += 1
 
     def keep_last_move_last(self) -> None:
         """For a line that is kept as it is, and that starts from where the machine stands."""
         if self.moves:
-            self.moves[-1] = self.moves[-1]._replace(run=self.runs + 1)
-            self.runs += 2
+            self.moves[-1] = self.moves[-1]._replace(stretch=self.stretch + 1)
+            self.stretch += 2
 
     def record(self, line: int, kind: str, start: Position, plain: bool, relative: bool) -> None:
         self.check_room(1, line)
         # Without T codes, drills are changed by hand at each stop.
         drill = self.tool or f"drill {self.stops + 1}"
         spelled = self.spelled[0], self.spelled[1]
-        details = self.runs, plain, spelled, relative, self.incremental
+        details = self.stretch, plain, spelled, relative, self.incremental
         self.moves.append(Move(line, drill, kind, start, self.here(), *details))
 
     def check_room(self, count: int, line: int) -> None:

@@ -17,9 +17,10 @@ _GIVE_ZEROS = "give --zeros LZ if the file keeps leading zeros, or --zeros TZ fo
 
 @dataclass(frozen=True)
 class NumberFormat:
-    unit: str  # mm, inch, or "file units" where the scale is anybody's guess
-    assumed: str | None  # the digits taken for a file that states none, such as "2.4"
-    zeros: str | None  # LZ or TZ: the zeros kept. None: all numbers are of one width
+    unit: str  # It is mm, inch, or "file units" where the scale is unknown.
+    assumed: str | None  # These digits, such as "2.4", were assumed, if the file states none.
+    #: LZ keeps leading zeros and TZ trailing ones. With None, all numbers are of one width.
+    zeros: str | None
     whole: int
     decimals: int
     # How the file spells its numbers, for those that must be computed.

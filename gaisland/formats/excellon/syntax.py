@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gaisland.formats.text import Text, quote
 
-Word = tuple[str, str]  # a letter and the number after it, as spelled
+Word = tuple[str, str]  # A word is a letter and the number after it, as spelled.
 
 # The G and M codes whose effect on later lines is known. Others, such as step-and-repeat patterns
 # and canned text, give X and Y another meaning.
@@ -36,7 +36,7 @@ _GERBER = re.compile(r"%FS[LTD]?[AI]\w*+\*|%MO(?:MM|IN)\*|[XY][-+]?[0-9]++D0?[12
 class Command(NamedTuple):
     line: int
     words: list[Word]
-    codes: frozenset[str]  # its G and M codes, without leading zeros
+    codes: frozenset[str]  # These are its G and M codes, without leading zeros.
 
 
 @dataclass
@@ -45,8 +45,9 @@ class Program:
     unit: str | None = None
     zeros: str | None = None
     digits: tuple[int, int] | None = None
-    decimal: bool = False  # a comment says that numbers are plain decimals
-    coordinates: dict[str, int] = field(default_factory=dict)  # each spelling and its first line
+    decimal: bool = False  # A comment says that numbers are plain decimals.
+    #: Each spelling maps to the first line that has it.
+    coordinates: dict[str, int] = field(default_factory=dict)
 
 
 def is_excellon(text: Text) -> bool:
@@ -63,14 +64,15 @@ def parse_program(text: Text) -> Program:
     program = Program()
     in_header = False
     for line, source in enumerate(text.lines(), 1):
-        if match := _HOLE.fullmatch(source):  # nearly every line, so worth a short cut
+        # Nearly every line is such a hole, so a short cut pays.
+        if match := _HOLE.fullmatch(source):
             program.commands.append(Command(line, [("X", match[1]), ("Y", match[2])], frozenset()))
             program.coordinates.setdefault(match[1], line)
             program.coordinates.setdefault(match[2], line)
             in_header = False
             continue
         code, _, comment = source.upper().partition(";")
-        code = code.strip().rstrip("\x1a")  # DOS ends a file with Ctrl-Z
+        code = code.strip().rstrip("\x1a")  # DOS ends a file with Ctrl-Z.
         stated: dict[str, object] = {}
         if comment and (match := _FORMAT_COMMENT.match(comment)):
             stated = {"digits": (int(match[1]), int(match[2]))} if match[1] else {"decimal": True}
@@ -99,7 +101,7 @@ def parse_program(text: Text) -> Program:
             if program.coordinates and getattr(program, name) != value:
                 raise text.error("units or number format change after the first hole", line)
             setattr(program, name, value)
-        if "G4" in codes:  # the X of a dwell is a time
+        if "G4" in codes:  # The X of a dwell is a time.
             words = [word for word in words if word[0] != "X"]
         for letter, number in words:
             if letter in "XY":
