@@ -52,6 +52,18 @@ def saved(tmp_path):
     return save
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "2,\r\n1,2\r\n3,4\r\n,\r\n5,6\r\n7,8\r\n",
+        "2;\n1;2\n3;4\n5;6\n7;8",
+        "# 2 halls, 2 machines\n2\nFlow:\n1, 2\n3, 4\nDistance:\n5, 6\n7, 8\nEOF\n\x1a",
+    ],
+)
+def test_qaplib_from_a_spreadsheet_or_with_remarks(saved, content):
+    assert np.array_equal(read_qaplib(saved(content)), np.arange(1, 9).reshape(2, 2, 2))
+
+
 def explicit(layout, numbers):
     return (
         f"DIMENSION: 4\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: {layout} \n"

@@ -18,6 +18,10 @@ TWO_WAY = [[0, 3, 5], [3, 0, 4.5], [5, 4.5, 0]]
 SQUARE = ",Mill,Quay,Barn\nMill,0,3,5\nQuay,3,0,4.5\nBarn,5,4.5,0\n"
 PAIRS = "from,to,km\nMill,Quay,3\nMill,Barn,5\nQuay,Barn,4.5\n"
 TIMED = "origin,destination,km,minutes\nMill,Quay,3,7\nMill,Barn,5,8\nQuay,Barn,4.5,9\n"
+PIVOT = (
+    "Sum of km,Column Labels,,,\nRow Labels,Mill,Quay,Barn,Grand Total\n"
+    "Mill,,3,5,8\nQuay,3,,4.5,7.5\nBarn,5,4.5,,9.5\nGrand Total,8,7.5,9.5,25\n"
+)
 DEGREES = "name,lat,lon\nOslo,59.913,10.752\nSuva,-18,178.442\n"
 
 
@@ -36,6 +40,7 @@ def saved(tmp_path_factory):
     "content",
     [
         DEGREES,
+        "name,lat,lon\nOslo,59.913°,10.752°\nSuva,-18°,178.442°\n",
         "stop_id,stop_name,stop_lon,stop_lat\n7,Oslo,10.752,59.913\n9,Suva,178.442,-18\n",
         "City;Latitude (deg);Longitude (deg)\nOslo;59,913;10,752\nSuva;-18;178,442\n",
         "GPSLat\tGPSLng\tPlace\n59.913\t10.752\tOslo\n-18\t178.442\tSuva\n",
@@ -66,6 +71,10 @@ def test_x_and_y_come_before_degrees_unless_those_are_asked_for(saved):
         (",Mill,Quay,Barn\nMill,,3,5\nQuay,,,4.5\nBarn,,,\n", NAMES),
         (",Mill,Quay,Barn,Total\nMill,0,3,5,8\nQuay,3,0,4.5,7.5\nBarn,5,4.5,0,9.5\n", NAMES),
         (SQUARE + "Total,8,7.5,9.5\n", NAMES),
+        (PIVOT, NAMES),
+        ("u,v,weight\n1,2,3\n1,3,5\n2,3,4.5\n", ["1", "2", "3"]),
+        ("node1,node2,distance\n1,2,3\n3,1,5\n2,3,4.5\n", ["1", "2", "3"]),
+        ("from,to,edge_weight_km\nMill,Quay,3 km\nMill,Barn,5 km\nQuay,Barn,4.5 km\n", NAMES),
         (SQUARE.replace("Barn", "Total"), ["Mill", "Quay", "Total"]),
         (",X,Y,Z\nX,0,3,5\nY,3,0,4.5\nZ,5,4.5,0\n", ["X", "Y", "Z"]),
         ("Mill,Quay,Barn\n0,3,5\n3,0,4.5\n5,4.5,0\n", NAMES),
@@ -99,6 +108,20 @@ def test_distances_as_people_save_them(saved, content, names):
 )
 def test_one_pair_listed_both_ways_makes_every_road_one_way(saved, content):
     assert read_stops(saved(content))["matrix"].tolist() == [[0, 1, INF], [2, 0, 3], [4, INF, 0]]
+
+
+def test_a_column_may_say_which_roads_are_one_way(saved):
+    file = saved("from,to,km,oneway\na,b,1,1\nb,c,2,0\nc,a,3,1\n")
+    assert read_stops(file)["matrix"].tolist() == [[0, 1, INF], [INF, 0, 2], [3, 2, 0]]
+
+
+def test_stops_at_one_place_may_have_many_zeros(saved):
+    rows = ["0,0,0,5"] * 3 + ["5,5,5,0"]
+    assert read_stops(saved("\n".join(rows)))["matrix"][0].tolist() == [0, 0, 0, 5]
+
+
+def test_one_height_in_several_spellings_is_a_plane(saved):
+    assert read_stops(saved("x,y,z\n1,2,0\n3,4,0.0\n"))["points"].tolist() == [[1, 2], [3, 4]]
 
 
 def test_column_chooses_the_values(saved):
@@ -145,6 +168,12 @@ GEO = "DIMENSION: 2\nEDGE_WEIGHT_TYPE: GEO\nNODE_COORD_SECTION\n1 59.91 10.75\n2
         ("lat,lon\n10,59\n120,30\n", {}, "line 3: a latitude of 120"),
         (DEGREES, {"metric": "GEO"}, "its metric is haversine"),
         ("x,y\n1,2\n", {"metric": "haversine"}, "x may be latitude or longitude"),
+        ("x,y,z\n0,0,0\n0,0,100\n", {}, "line 3: the points differ in 'z'"),
+        ("name,lat,lon\nA,59° 54 N,10° 45 W\n", {}, "line 2: .*a minus sign for south and west"),
+        ("from,to,km,one way\na,b,1,-1\n", {}, "line 2: '-1' should be yes"),
+        ("0,3,0,2\n3,0,4,0\n0,4,0,0\n2,0,0,0\n", {}, "free legs or missing roads"),
+        (GEO.replace("GEO", "EUC_2D").replace("5.32", "10.5"), {}, "EUC_2D rounds each distance"),
+        (GEO.replace("EOF", "EDGE_DATA_SECTION\n1 2\n-1"), {}, "a list of edges is not supported"),
         (GEO, {}, "haversine if they are decimal degrees"),
     ],
 )

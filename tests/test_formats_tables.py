@@ -53,7 +53,14 @@ def grid(tmp_path):
         "My stops\nA,1.5,2\nB,-3,1400.25\n",
         "Stops by x, y\nname,x,y\nA,1.5,2\nB,-3,1400.25\n",
         ",0,1\n0,1.5,2\n1,-3,1400.25\n",
-        "x,y,z\n1.5,2,7\n-3,1400.25,7\n",
+        "x,y,z\n1.5,2,-1.6\n-3,1400.25,-2\n",
+        "Designator,Mid X,Mid Y,Rotation\nC1,1.5mm,2mm,90\nC2,-3mm,1400.25mm,0\n",
+        "Drill 0.8mm\n1.5 2\n-3 1400.25\n",
+        "size,east,north\n0.8mm,1.5,2\n1mm,-3,1400.25\n",
+        "name,x,y\n#1 Main St,1.5 m,2 m\nTotal,-3 m,1400.25 m\n",
+        "1,5 mm;2 mm\n-3 mm;1.400,25 mm\n",
+        "name,x,y\n,(mm),(mm)\nA,1.5,2\nname,x,y\nB,-3,1400.25\n",
+        "Point,Northing,Easting,Elevation\n101,2,1.5,9\n102,1400.25,-3,8\n",
     ],
 )
 def test_points_as_people_save_them(content):
@@ -87,14 +94,18 @@ def test_three_decimals_are_not_taken_for_thousands(content):
         ("a,b,metres,seconds\nMill,Quay,3,2\nMill,Inn,4,3\nQuay,Inn,5,4\n", "pairs of stops"),
         ("name,x,y\nA,1,2\n#B,3,4\n", "line 3: '#B' may start a comment or be a label"),
         ("id,x,y\n1,1,2\n#2,3,4\n", "line 3: '#2' may start a comment"),
-        ("A,1mm,2mm\nB,3,4\nC,5,6\n", "line 1: '1mm'"),
-        ("1mm,2mm\n3,4\n5,6\n", "line 1: '1mm'"),
+        ("A,1mm,2mm\nB,3,4\nC,5,6\n", "line 2: '3' is not in the unit of '1mm'"),
+        ("x,y\n1 m,2 m\n3 mm,4 mm\n", "line 3: '3 mm' is not in the unit of '1 m'"),
+        ("1,2\n3,4mm\n", "line 2: '4mm' is not in the unit of '1'"),
+        ("1x,2x\n3,4\n5,6\n", "line 1: '1x'"),
+        ("59°,10°\n60°,5°\n", "line 1: .*name columns of degrees latitude"),
+        ("CUST NO. X Y DEMAND\n1 40 50 0\n2 45 68 10\n", "line 2: has 4 cells under a header of 5"),
+        ("name,x,y\nA,1,2\n\nSource: us\n", "line 4: .*if 'Source: us' is a note"),
         ("A,,\nB,3,4\nC,5,6\n", "line 1: a number is missing"),
         ("A,tbd,tbd\nB,3,4\nC,5,6\n", "line 1: 'tbd'"),
         ("A,1,2\nname,x,y\nB,3,4\n", "line 1: is a point above the header"),
         ("0,1\n10.5,20.5\n30.5,40.5\n", "line 1: may be a point, or .* pandas"),
         ("x;y\n1,250;980\n950;12,400\n", "line 2: .*decimals or thousands"),
-        ("x,y,z\n0,0,0\n0,0,100\n", "line 3: the points differ in 'z'"),
         ("name,x,y\nA,1,2\nB,3,4\nGrand Total,5,7\n", "line 4: 'Grand Total' is not the sum"),
         ("x,y\n1,2\n3,4\n5,6\n7,8\n16,20\n", "line 6: holds the sums"),
         ("x,y\n", "has 0 points"),
@@ -142,6 +153,7 @@ def test_rows_move_whole_and_the_rest_stays():
         ",a,b,Total\n#1,1,2.5,3.5\n#2,3,4,7\nTotal,4,6.5,10.5\n",
         ",a,b,Sum\nr,1,2.5,3.5\ns,3,4,7\nSum,4,6.5,\n",
         ",0,1\n0,1,2.5\n1,3,4\n",
+        '"","V1","V2"\n"1",1,2.5\n"2",3,4\n',
     ],
 )
 def test_grids_as_people_save_them(grid, content):
@@ -149,7 +161,13 @@ def test_grids_as_people_save_them(grid, content):
 
 
 @pytest.mark.parametrize(
-    "content", [",,\n,5,\n4,,\n", "Givens\n\t\t\n\t5\t\n4\t\t\n\n", ". . .\n_ 5 ?\n4 - .\n"]
+    "content",
+    [
+        ",A,B,C\n1,,,\n2,,5,\n3,4,,\n",
+        ",,\n,5,\n4,,\n",
+        "Givens\n\t\t\n\t5\t\n4\t\t\n\n",
+        ". . .\n_ 5 ?\n4 - .\n",
+    ],
 )
 def test_blank_cells_and_rows_keep_their_places(grid, content):
     expected = [[NAN, NAN, NAN], [NAN, 5, NAN], [4, NAN, NAN]]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gaisland.formats import totals
-from gaisland.formats.table import Row, Table, counts_rows, is_numeric, parse_table
+from gaisland.formats.table import Row, Table, counts_rows, filled_width, is_numeric, parse_table
 from gaisland.formats.text import FilePath, quote, read_text
 
 _BLANKS = {"", ".", "-", "_", "?"}
@@ -26,9 +26,9 @@ def read_grid(path: FilePath, blanks: bool = False) -> np.ndarray:
     if not (rows := table.rows):
         raise table.text.error("has no rows of numbers")
 
-    widths = [len(row) if blanks else _filled_width(row) for row in rows]
+    widths = [len(row) if blanks else filled_width(row) for row in rows]
     if totals.is_total(rows[-1][0]) and widths[-1] == widths[0] - 1:
-        widths[-1] += 1  # a sum of the sums is often left out
+        widths[-1] += 1  # A sum of the sums is often left out.
         rows[-1] = *rows[-1][: widths[0] - 1], "0"
     for index, width in enumerate(widths):
         if width != widths[0]:
@@ -37,7 +37,10 @@ def read_grid(path: FilePath, blanks: bool = False) -> np.ndarray:
     first = 0
     while not blanks and not any(row[first] for row in rows):
         first += 1
-    named = widths[0] > first + 1 and (numbered or all(_is_name(row[first]) for row in rows))
+    labels = [row[first] for row in rows]
+    # R and spreadsheets number the rows, under an empty corner.
+    counted = header[:1] == ("",) and not first and len(rows) > 1 and counts_rows(labels)
+    named = widths[0] > first + 1 and (numbered or counted or all(map(_is_name, labels)))
     first += named
 
     cells = [cell for row in rows for cell in row[first : widths[0]]]
@@ -72,7 +75,7 @@ def _without_totals(
     beside = grid.shape[1] > 1 and totals.is_total(last_column)
     rows, columns = grid.shape[0] - below, grid.shape[1] - beside
     inner = grid[:rows, :columns]
-    if blanks:  # the totals of a square are those of its solution
+    if blanks:  # The totals of a square are those of its solution.
         return inner
     if below and not totals.adds_up(inner, grid[-1, :columns]):
         raise table.error(totals.not_a_sum(last_row), -1)
@@ -96,7 +99,3 @@ def _without_margin(grid: np.ndarray) -> np.ndarray:
 
 def _is_name(cell: str) -> bool:
     return not is_numeric(cell) and (cell[:1] == "#" or any(map(str.isalpha, cell)))
-
-
-def _filled_width(row: Row) -> int:
-    return next(width for width in range(len(row), 0, -1) if row[width - 1])

@@ -3,19 +3,21 @@
 import re
 from typing import NamedTuple
 
-from gaisland.formats.table import SAMPLE, Row, Table, is_numeric
+from gaisland.formats.table import SAMPLE, Row, Table, is_quantity
 
 NAME_THEM = "name the two to use x and y, or latitude and longitude, in a header row"
 
 _LATITUDE = re.compile(r"\w*lat|\w*latitud(?:e|ine)?|breite(?:ngrad)?")
 _LONGITUDE = re.compile(r"\w*(?:long?|lng)|\w*longitud(?:e|ine)?|l(?:ä|ae)nge(?:ngrad)?")
 _EXACT_DEGREES = {"lat", "latitude"}, {"lon", "long", "lng", "longitude"}
+_SURVEYED = {"x": "easting", "y": "northing"}
 _ENDS = (
     {"from", "origin", "orig", "source", "src", "start", "input", "von"},
     {"to", "destination", "dest", "target", "dst", "end", "nach"},
 )
 #: What may follow `from` in the name of a column of stops. Of several, the first is the surest.
 _KINDS_OF_LABEL = "", "id", "code", "name", "stop", "node", "city", "place", "location", "station"
+_LENGTHS = {"distance", "dist", "length", "weight", "cost", "km", "miles", "time", "minutes"}
 
 
 class Header(NamedTuple):
@@ -29,11 +31,14 @@ class Header(NamedTuple):
         return [re.findall(r"[^\W\d_]+", name) for name in spaced]
 
     def axis(self, axis: str) -> list[int]:
-        """The columns that could be x, y or z: `X`, `PosX`, `Mid X (mm)`."""
+        """The columns that could be x, y or z: `X`, `PosX`, `Mid X (mm)`, `Easting`."""
         words = self.words
         spellings = {axis, f"pos{axis}", f"{axis}pos", f"mid{axis}", f"{axis}coord"}
-        exact = [i for i, name in enumerate(words) if name == [axis]]
-        return exact or [i for i, name in enumerate(words) if spellings.intersection(name)]
+        return (
+            [i for i, name in enumerate(words) if name == [axis]]
+            or [i for i, name in enumerate(words) if spellings.intersection(name)]
+            or [i for i, name in enumerate(words) if _SURVEYED.get(axis) in name]
+        )
 
     def plane(self) -> tuple[list[int], list[int]]:
         return self.axis("x"), self.axis("y")
@@ -55,6 +60,11 @@ class Header(NamedTuple):
     def ends(self) -> tuple[list[int], list[int]]:
         """The columns that name where a road comes from, and where it goes; the surest first."""
         words = [set(name) for name in self.words]
+        # Edge lists have headers such as `u,v,weight` or `node1,node2,distance`.
+        if len(words) > 2 and words[2] & _LENGTHS:
+            alike = words[0] == words[1] and words[0].intersection(_KINDS_OF_LABEL)
+            if alike or words[:2] in ([{"u"}, {"v"}], [{"i"}, {"j"}]):
+                return [0], [1]
         origins, destinations = (
             [
                 i
@@ -66,6 +76,10 @@ class Header(NamedTuple):
             for end in _ENDS
         )
         return origins, destinations
+
+    def one_way(self) -> int | None:
+        """The column that says whether a road is one-way, as OpenStreetMap's `oneway` does."""
+        return next((i for i, name in enumerate(self.words) if "".join(name) == "oneway"), None)
 
     def names_points(self) -> bool:
         return is_pair(*self.plane()) or is_pair(*self.degrees())
@@ -90,7 +104,7 @@ def find_header(table: Table) -> Header | None:
     """The row that names coordinates or the ends of roads. A title above it may mention them."""
     found = None
     for index, row in enumerate(table.rows[:SAMPLE]):
-        numbers = sum(map(is_numeric, row[:SAMPLE]))
+        numbers = sum(map(is_quantity, row[:SAMPLE]))
         if numbers and found:
             break
         if numbers <= 1 and len(row) <= SAMPLE * 5:

@@ -6,11 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from gaisland.formats.roads import NO_ROAD, Distances, check_stops, completed, composed, lengths
-from gaisland.formats.table import SAMPLE, Row, Table, cell_of, counts_rows, has_numbers, is_numeric
+from gaisland.formats.table import (
+    SAMPLE,
+    Row,
+    Table,
+    cell_of,
+    counts_rows,
+    filled_width,
+    has_numbers,
+    is_numeric,
+)
 from gaisland.formats.text import quote
 from gaisland.formats.totals import is_total
 
-_TITLES = 20  # rows, at most
+_MOST_TITLES = 20  # So many rows may stand above the header.
 
 
 def matrix_in(table: Table, names_points: bool) -> Distances | None:
@@ -22,13 +31,13 @@ def matrix_in(table: Table, names_points: bool) -> Distances | None:
     widest = max(map(len, table.rows[:SAMPLE] + table.rows[-SAMPLE:]), default=0)
     if not 0 < len(table.rows) <= widest + SAMPLE:
         return None
-    if table.separator != " ":  # there, a corner that reads `#` starts no comment
+    if table.separator != " ":  # A corner that reads `#` starts no comment.
         table = replace(table, rows=[("", *r[1:]) if r[0] == "#" else r for r in table.rows])
     table = table.where(any)
     table = table.only(np.array([row[0][:1] != "#" or _is_row(row) for row in table.rows], bool))
     margin = min((next(i for i, cell in enumerate(row) if cell) for row in table.rows), default=0)
     inset = replace(table, rows=[row[margin:] for row in table.rows])
-    for top in range(min(_TITLES, len(table.rows) - 2)):
+    for top in range(min(_MOST_TITLES, len(table.rows) - 2)):
         if found := _with_both_names(inset[top + 1 :], _trimmed(inset.rows[top])):
             return found
     return None if names_points else _by_diagonal(inset)
@@ -47,7 +56,7 @@ def _is_zero(cell: str) -> bool:
 
 
 def _trimmed(row: Row) -> Row:
-    return row[: max(i for i, cell in enumerate(row) if cell) + 1]
+    return row[: filled_width(row)]
 
 
 def _with_both_names(body: Table, header: Row) -> Distances | None:
@@ -69,9 +78,9 @@ def _with_both_names(body: Table, header: Row) -> Distances | None:
             raise body.text.error(cause)
 
     # A stop that is called Total has a row and a column, and is no distance from itself.
-    last = body.rows[-1]
-    own = names[-1] == across[-1] and _is_zero(cell_of(last, len(across)))
-    own |= names[-1] == across[-1] and not any(_is_zero(cell) for cell in body.rows[0])
+    corner = cell_of(body.rows[-1], len(across))
+    filler = cell_of(body.rows[0], across.index(names[0]) + 1) if names[0] in across else None
+    own = names[-1] == across[-1] and (_is_zero(corner) or corner == filler)
     if is_total(across[-1]) and not own and across[-1] not in names[:-1]:
         body = replace(body, rows=[row[: len(across)] for row in body.rows])
         del across[-1]
@@ -82,7 +91,8 @@ def _with_both_names(body: Table, header: Row) -> Distances | None:
         if twice := [name for name in listed if counts[name] > 1]:
             raise body.text.error(f"has more than one {side} for {quote(twice[0])}")
         if absent := [name for name in others if name not in counts]:
-            raise body.text.error(f"has no {side} for {quote(absent[0])}")
+            note = body.if_a_note(names.index(absent[0])) if side == "column" else ""
+            raise body.text.error(f"has no {side} for {quote(absent[0])}{note}")
     place = {name: i for i, name in enumerate(across, 1)}
     return _distances(body, [place[name] for name in names], names)
 
@@ -92,8 +102,8 @@ def _by_diagonal(table: Table) -> Distances | None:
     header, body = _trimmed(table.rows[top - 1]) if top else (), table[top:]
     if not body.rows:
         return None
-    width = max(len(_trimmed(row)) for row in body.rows)
-    if len(body.rows) == width + 1 > 3 and _is_zero(body.rows[1][0]):  # numbers head the columns
+    width = max(map(filled_width, body.rows))
+    if len(body.rows) == width + 1 > 3 and _is_zero(body.rows[1][0]):  # The header holds numbers.
         header, body = _trimmed(body.rows[0]), body[1:]
     size, firsts = len(body.rows), body.column(0)
     named = int(width > size or not any(map(_is_entry, firsts)))
@@ -113,7 +123,7 @@ def _by_diagonal(table: Table) -> Distances | None:
         )
     across = list(header[-size:]) if len(header) in (size, size + 1) else None
     if table.separator == " " and across and len(header) > size:
-        across = None  # the words of a title
+        across = None  # These are the words of a title.
     return _distances(body, list(range(named, named + size)), firsts if named else across)
 
 
@@ -121,10 +131,10 @@ def _distances(body: Table, columns: list[int], names: list[str] | None) -> Dist
     """Read the cells in `columns`, which are in the order of the rows."""
     size, width = len(columns), max(columns) + 1
     check_stops(body, size)
-    body.without_comments(lambda row: True)  # refuses a row that may have been switched off
+    body.without_comments(lambda row: True)  # This refuses a row that may be commented out.
     body.check_width(width)
     cells = [
-        "" if i == j else cell_of(row, column)  # the diagonal is often filler
+        "" if i == j else cell_of(row, column)  # The diagonal is often filler.
         for i, row in enumerate(body.rows)
         for j, column in enumerate(columns)
     ]
@@ -141,4 +151,19 @@ def _distances(body: Table, columns: list[int], names: list[str] | None) -> Dist
             "has only zeros on one side of its diagonal, which would make those legs free; leave"
             " the cells empty if roads are two-way"
         )
+    if _zeros_may_be_gaps(listed):
+        raise body.text.error(
+            "has many zeros, which may be free legs or missing roads; write inf for no road, or"
+            " list the legs in columns from, to and distance if they are free"
+        )
     return Distances(completed(listed), names if names and any(names) else None)
+
+
+def _zeros_may_be_gaps(listed: np.ndarray) -> bool:
+    """An adjacency matrix has 0 for no road. Stops at one place have their zeros in common."""
+    free = listed == 0
+    if 4 * free.sum() < free.size or np.isinf(listed).any():
+        return False
+    np.fill_diagonal(free, True)
+    place = free.argmax(axis=1)
+    return not np.array_equal(free, place[:, None] == place)

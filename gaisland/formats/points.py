@@ -1,5 +1,6 @@
 """Point lists in CSV files. The rows can be written back unchanged, in another order."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,26 +10,30 @@ from gaisland.formats.headers import NAME_THEM, Header, find_header, header_at, 
 from gaisland.formats.roads import lists_roads
 from gaisland.formats.table import (
     SAMPLE,
+    UNITS,
     Row,
     Table,
     cell_of,
     counts_rows,
+    has_numbers_in,
     is_comment,
     is_name,
     is_numeric,
+    is_quantity,
     parse_table,
 )
 from gaisland.formats.text import MAX_POINTS, FilePath, Text, quote, read_text, split_ending
 from gaisland.formats.totals import values_without_totals
 
 _AS_A_TOUR = "to order its stops, run a config with problem: {type: tsp, file: ...}"
+_UNIT_NAME = re.compile(rf"[(\[]?(?:{UNITS}|inch|deg|degrees)[)\]]?")
 
 
 @dataclass(frozen=True)
 class PointList:
-    table: Table  # a row per point
+    table: Table  # It has a row for each point.
     points: np.ndarray
-    degrees: bool  # whether the points are latitude and longitude, rather than x and y
+    degrees: bool  # The points are latitude and longitude, rather than x and y.
     header: Header | None
     columns: list[int]
 
@@ -43,6 +48,20 @@ class PointList:
             or [i for i in others if {"id", "stop", "node"}.intersection(words[i])]
         )
         return next(filter(any, map(self.table.column, found)), None)
+
+    def check_flat(self) -> None:
+        """Refuse points that differ in height, since their distances would be wrong."""
+        if self.header is None or self.degrees:
+            return
+        for column in self.header.axis("z"):
+            table = self.table.only(np.fromiter(map(is_quantity, self.table.column(column)), bool))
+            heights = table.numbers(table.column(column), 1)
+            if (differs := heights != heights[:1]).any():
+                raise table.error(
+                    f"the points differ in {quote(self.header.cells[column])}, but a tour is on a"
+                    " plane; give their distances as a table, or rename the column to ignore it",
+                    int(differs.argmax()),
+                )
 
     def reordered(self, order: Sequence[int]) -> "PointList":
         """The file with row `order[k]` in place of row k, checked against its new text."""
@@ -64,11 +83,13 @@ class PointList:
 
 def read_points(path: FilePath) -> np.ndarray:
     """The points on a plane that a CSV file lists, as an n x 2 array."""
-    return parse_points(read_text(path)).points
+    listed = parse_points(read_text(path))
+    listed.check_flat()
+    return listed.points
 
 
 def parse_points(text: Text) -> PointList:
-    """Points on a plane. What only a tour can use is refused."""
+    """Points as seen from above, where any z is a depth. What only a tour can use is refused."""
     table = parse_table(text).where(any)
     header = find_header(table)
     if lists_roads(table, header):
@@ -90,23 +111,33 @@ def points_in(
     if header:
         columns, degrees = _named_columns(table, header, degrees)
         _check_above(table[: header.row], header, columns)
-        table = table[header.row + 1 :].without_comments(lambda row: _has_place(row, columns))
+        table = _rows_under(table, header, columns)
     else:
         table, header, columns = _unnamed_columns(table, advice)
     if not 1 <= len(table.rows) <= MAX_POINTS:
         cause = f"has {len(table.rows):,} points; it needs from 1 to {MAX_POINTS:,}"
         raise table.text.error(cause)
     table.check_width(len(header.cells if header else table.rows[0]))
-    table, points = values_without_totals(table, columns, small=degrees)
+    table, points = values_without_totals(table, columns, degrees)
     if degrees:
         _check_degrees(table, points)
-    elif header:
-        _check_flat(table, header)
     return PointList(table, points, degrees, header, columns)
 
 
-def _has_place(row: Row, columns: list[int]) -> bool:
-    return all(is_numeric(cell_of(row, column)) for column in columns)
+def _rows_under(table: Table, header: Header, columns: list[int]) -> Table:
+    """The rows below a header, without comments, a row of units or repeats of the header."""
+    table = table[header.row + 1 :].without_comments(lambda row: has_numbers_in(row, columns))
+    if table.rows and all(_UNIT_NAME.fullmatch(cell_of(table.rows[0], i)) for i in columns):
+        table = table[1:]
+    # Between spaces, `Cust No.` is two cells, which would shift the names after it.
+    widest = max(map(len, table.rows[:SAMPLE]), default=len(header.cells))
+    if table.separator == " " and widest < len(header.cells) and max(columns) > 1:
+        raise table.error(
+            f"has {widest} cells under a header of {len(header.cells)} words; give each column a"
+            " name of one word, or separate the cells with commas",
+            0,
+        )
+    return table.where(header.cells.__ne__)
 
 
 def _named_columns(table: Table, header: Header, degrees: bool) -> tuple[list[int], bool]:
@@ -129,7 +160,7 @@ def _named_columns(table: Table, header: Header, degrees: bool) -> tuple[list[in
 def _check_above(titles: Table, header: Header, columns: list[int]) -> None:
     """Sorting a sheet can leave its header among the points."""
     for index, row in enumerate(titles.rows):
-        if len(row) == len(header.cells) and _has_place(row, columns) and not is_comment(row):
+        if len(row) == len(header.cells) and has_numbers_in(row, columns) and not is_comment(row):
             raise titles.error("is a point above the header; move it down, or delete it", index)
 
 
@@ -137,10 +168,12 @@ def _unnamed_columns(table: Table, advice: str) -> tuple[Table, Header | None, l
     """The rows of points, any header, and the only two columns of numbers besides a count."""
     uncommented = table[:SAMPLE].where(lambda row: not is_comment(row))
     columns = uncommented.numeric_columns() or table.numeric_columns()
+    if len(columns) < 2:
+        columns = uncommented.numeric_columns(is_quantity) or columns
     if not columns:
         raise table.text.error(f"has no rows of numbers{advice}")
     header = None
-    first = next((i for i, row in enumerate(table.rows) if _has_place(row, columns)), 0)
+    first = next((i for i, row in enumerate(table.rows) if has_numbers_in(row, columns)), 0)
     width = len(table.rows[first])
     for index in reversed(range(first)):
         above = header_at(table, index)
@@ -152,9 +185,9 @@ def _unnamed_columns(table: Table, advice: str) -> tuple[Table, Header | None, l
         titles = [_is_title(row, columns, width) for row in table.rows[:first]]
         apart = np.flatnonzero(np.diff(table.lines[: first + 1, 0]) > 1)
         for index in range(apart[-1] + 1 if len(apart) else 0):
-            titles[index] |= not any(is_numeric(cell_of(table.rows[index], c)) for c in columns)
+            titles[index] |= not any(is_quantity(cell_of(table.rows[index], c)) for c in columns)
         table = table[[*titles, False].index(False) :]
-    table = table.without_comments(lambda row: len(row) == width and _has_place(row, columns))
+    table = table.without_comments(lambda row: len(row) == width and has_numbers_in(row, columns))
 
     if not table.rows:
         raise table.text.error(f"has no rows of numbers{advice}")
@@ -162,8 +195,11 @@ def _unnamed_columns(table: Table, advice: str) -> tuple[Table, Header | None, l
         raise table.error(f"has only one of latitude and longitude; {NAME_THEM}", 0)
     if not header and table.rows[0] in (("0", "1"), ("", "0", "1")) and table.separator != " ":
         if table.rows[0][0]:
-            cause = "may be a point, or the column numbers that pandas writes"
-            raise table.error(f"{cause}; {NAME_THEM}", 0)
+            raise table.error(
+                "may be a point, or the column numbers that pandas writes; put x,y above it if it"
+                " is a point, or else in its place",
+                0,
+            )
         table = table[1:]
     if len(columns) == 3 and counts_rows(table.column(columns[0])):
         del columns[0]
@@ -192,15 +228,3 @@ def _check_degrees(table: Table, points: np.ndarray) -> None:
         if (beyond := np.abs(values) > limit).any():
             cause = f"a {name} of {values[beyond][0]:g} is not between -{limit} and {limit} degrees"
             raise table.error(f"{cause}; are the columns swapped?", int(beyond.argmax()))
-
-
-def _check_flat(table: Table, header: Header) -> None:
-    for column in header.axis("z"):
-        heights = table.column(column)
-        differs = (i for i, z in enumerate(heights) if z != heights[0] and is_numeric(z))
-        if (index := next(differs, None)) is not None:
-            raise table.error(
-                f"the points differ in {quote(header.cells[column])}, but a tour is on a plane;"
-                " give their distances as a table, or rename the column to ignore it",
-                index,
-            )

@@ -16,7 +16,8 @@ def read_problem(file: Path, name: str = "problem") -> Problem:
         raise InputError(f"file: {file} should be a .py file")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))  # for its siblings; last, so that they hide nothing
+        # It may import its siblings. They come last, so that they hide nothing.
+        sys.path.append(str(file.parent))
     try:
         # Compiled here, since cached bytecode misses an edit made within the same second.
         exec(compile(file.read_bytes(), file, "exec"), vars(module))

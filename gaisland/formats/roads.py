@@ -8,16 +8,34 @@ from typing import NamedTuple
 import numpy as np
 
 from gaisland.formats.headers import Header, header_at
-from gaisland.formats.table import SAMPLE, Table, cell_of, has_numbers, is_comment, is_numeric
+from gaisland.formats.table import (
+    SAMPLE,
+    Table,
+    cell_of,
+    has_numbers,
+    is_comment,
+    is_numeric,
+    is_quantity,
+)
 from gaisland.formats.text import quote
 from gaisland.formats.totals import is_total
 
-MAX_STOPS = 5_000  # their distances take 200 MB
+MAX_STOPS = 5_000  # Their distances take 200 MB.
 NO_ROAD = {"-", "\u2013", "\u2014", "inf", "Inf", "INF", "Infinity", "infinity", "\u221e"}
+_ONE_WAY = {
+    "yes": True,
+    "true": True,
+    "1": True,
+    "no": False,
+    "false": False,
+    "0": False,
+    "": False,
+}
 
 
 class Distances(NamedTuple):
-    matrix: np.ndarray  # from the row's stop to the column's; infinite where there is no road
+    #: From the row's stop to the column's. It is infinite where there is no road.
+    matrix: np.ndarray
     names: list[str] | None
 
 
@@ -39,11 +57,11 @@ def lengths(table: Table, cells: Sequence[str], per_row: int) -> np.ndarray:
     return values
 
 
-def completed(listed: np.ndarray) -> np.ndarray:
-    """Fill in the pairs that are NaN. If none is listed both ways, roads are two-way."""
+def completed(listed: np.ndarray, directed: bool = False) -> np.ndarray:
+    """Fill in the pairs that are NaN. Roads are two-way, unless `directed` or listed both ways."""
     np.fill_diagonal(listed, np.nan)
     absent = np.isnan(listed)
-    matrix = np.fmin(listed, listed.T) if (absent | absent.T).all() else listed
+    matrix = np.fmin(listed, listed.T) if not directed and (absent | absent.T).all() else listed
     matrix[np.isnan(matrix)] = np.inf
     np.fill_diagonal(matrix, 0)
     return matrix
@@ -79,12 +97,14 @@ def roads_in(table: Table, header: Header | None, column: str | None) -> Distanc
             first -= 1
         table = table[first:]
     table = table.without_comments(
-        lambda row: has_numbers(row) and all(cell_of(row, end) for end in ends)
+        lambda row: any(map(is_quantity, row)) and all(cell_of(row, end) for end in ends)
     )
     table = table.where(lambda row: bool(cell_of(row, ends[1])) or not is_total(row[0]))
     if not table.rows:
         raise table.text.error("has no rows of distances")
     table.check_width(len(header.cells if header else table.rows[0]))
+    if (one_way := header.one_way() if header else None) is not None:
+        labels = [*labels, one_way]
     cells = table.column(_value_column(table, header, labels, column))
 
     numbers: dict[str, int] = {}
@@ -105,7 +125,19 @@ def roads_in(table: Table, header: Header | None, column: str | None) -> Distanc
         cause = f"{quote(names[a[i]])} to {quote(names[b[i]])} is {values[i]:g} here"
         raise table.error(f"{cause}, but {listed[a[i], b[i]]:g} in another row", i)
     _check_spellings(table, list(numbers), pairs, listed)
-    return Distances(completed(listed), list(numbers))
+    if one_way is not None:
+        back = ~_are_one_way(table, one_way) & np.isnan(listed[b, a])
+        listed[b[back], a[back]] = values[back]
+    return Distances(completed(listed, directed=one_way is not None), list(numbers))
+
+
+def _are_one_way(table: Table, column: int) -> np.ndarray:
+    answers = [_ONE_WAY.get(cell.lower()) for cell in table.column(column)]
+    if None in answers:
+        row = answers.index(None)
+        cell = quote(table.rows[row][column])
+        raise table.error(f"{cell} should be yes for a one-way road, or no", row)
+    return np.array(answers)
 
 
 def _check_spellings(table: Table, names: list[str], pairs: np.ndarray, listed: np.ndarray) -> None:
@@ -145,8 +177,8 @@ def _value_column(
     columns = [
         i
         for i in range(len(header.cells if header else table.rows[0]))
-        if i not in labels and (not header or header.cells[i])  # pandas' index has no name
-        if any(map(is_numeric, sample.column(i)))
+        if i not in labels and (not header or header.cells[i])  # The index of pandas has no name.
+        if any(map(is_quantity, sample.column(i)))
     ]
     if not columns:
         raise table.error("has no column of numbers beside the stops", 0)

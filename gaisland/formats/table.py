@@ -14,11 +14,13 @@ import numpy as np
 from gaisland.formats.text import LARGEST_NUMBER, Text, not_a_number, quote
 from islands.core.errors import InputError
 
-MAX_COLUMNS = 16_384  # as in a spreadsheet
+MAX_COLUMNS = 16_384  # A spreadsheet has no more.
+SAMPLE = 200  # So many rows, and cells of each, show how a table is laid out.
+UNITS = "mm|cm|m|km|mil|in|ft|mi|min|°"
 _SEPARATORS = ",;\t| "
-SAMPLE = 200  # rows, and cells of each, that show how a table is laid out
 
-# Anything meant as a number, so that a row with a bad one is reported and not taken for a title.
+_UNIT = re.compile(rf"(?<![^\W\d])(?:{UNITS})$")
+# This matches whatever is meant as a number, so that a row with a bad one is not taken for a title.
 _NUMERIC = re.compile(
     r"[-+\u2212]?(?:[.,]?[0-9][0-9.,'\u00a0\u202f]*(?:e[-+]?[0-9]+)?|nan|inf|infinity)"
     r"|#(?:N/A|[A-Z/0]+[!?])",
@@ -30,7 +32,7 @@ _NUMBER = {
     rf"(?:[{point}][0-9]*)?|[{point}][0-9]+)(?:[eE][-+]?[0-9]+)?"
     for point, marks in _GROUP_MARKS.items()
 }
-_ANY_NUMBER = re.compile("|".join(_NUMBER.values()))
+_ANY_NUMBER = re.compile(rf"(?:{'|'.join(_NUMBER.values())})(?:\s?(?:{UNITS}))?")
 # Cells are read all at once, joined by NULs, which no text holds.
 _BAD_CELL = {point: re.compile(rf"\0(?!{number}\0)") for point, number in _NUMBER.items()}
 _TO_NUMPY = {
@@ -46,12 +48,17 @@ def is_numeric(cell: str) -> bool:
     return _NUMERIC.fullmatch(cell) is not None
 
 
+def is_quantity(cell: str) -> bool:
+    """Whether it is a number, perhaps with a unit. In a title or a label, `5mm` is only text."""
+    return is_numeric(cell) or _ANY_NUMBER.fullmatch(cell) is not None
+
+
 def has_numbers(row: Row) -> bool:
     return any(map(is_numeric, row))
 
 
 def is_name(cell: str) -> bool:
-    """Whether a cell could head a column: `east` could, but `12mm` is a spoilt number."""
+    """Whether a cell could head a column: `east` could, but `12x` is a mistyped number."""
     return _NAME.match(cell) is not None and not is_numeric(cell)
 
 
@@ -61,6 +68,15 @@ def is_comment(row: Row) -> bool:
 
 def cell_of(row: Row, column: int) -> str:
     return row[column] if column < len(row) else ""
+
+
+def has_numbers_in(row: Row, columns: list[int]) -> bool:
+    return all(is_quantity(cell_of(row, column)) for column in columns)
+
+
+def filled_width(row: Row) -> int:
+    """How many cells a row has, up to its last that is not empty."""
+    return next(width for width in range(len(row), 0, -1) if row[width - 1])
 
 
 def counts_rows(cells: Sequence[str]) -> bool:
@@ -91,10 +107,10 @@ class Table:
     def column(self, column: int) -> list[str]:
         return [row[column] if column < len(row) else "" for row in self.rows]
 
-    def numeric_columns(self) -> list[int]:
+    def numeric_columns(self, is_number: Callable[[str], bool] = is_numeric) -> list[int]:
         """The columns that hold a number in at least half of the first rows that have any."""
-        sample = list(filter(has_numbers, self.rows[:SAMPLE]))
-        counts = Counter(i for row in sample for i, cell in enumerate(row) if is_numeric(cell))
+        sample = [row for row in self.rows[:SAMPLE] if any(map(is_number, row))]
+        counts = Counter(i for row in sample for i, cell in enumerate(row) if is_number(cell))
         return sorted(column for column, count in counts.items() if 2 * count >= len(sample))
 
     def without_comments(self, is_data: Callable[[Row], bool]) -> "Table":
@@ -144,13 +160,17 @@ class Table:
         return self.text.error(cause, int(self.lines[row, 0]))
 
     def numbers(
-        self, cells: Sequence[str], per_row: int | np.ndarray, small: bool = False
+        self, cells: Sequence[str], per_row: int | np.ndarray, degrees: bool = False
     ) -> np.ndarray:
         """The values of some cells of each row, under the one decimal mark that all allow.
 
-        Numbers that are known to be `small`, such as degrees, have no thousands to group.
+        A unit is dropped if every cell has it. Only `degrees` may have a degree sign, and they
+        have no thousands to group.
         """
-        joined = "\0".join(["", *cells, ""])
+        unit, bare = _unit(cells[0]) if cells else "", cells
+        if unit and (unit == "°") == degrees:
+            bare = [cell[: -len(unit)].rstrip() if cell.endswith(unit) else "" for cell in cells]
+        joined = "\0".join(["", *bare, ""])
         commas = self.separator == ";" or "," in joined
         readings = {point: _read(joined, point) for point in (".," if commas else ".")}
         whole = [point for point, values in readings.items() if len(values) == len(cells)]
@@ -160,7 +180,7 @@ class Table:
             differs = readings["."] != readings[","]
             bad = int(differs.argmax())
             mark = "," if "," in cells[bad] else "."
-            if small or self._marks_decimals(mark, np.abs(readings[mark][~differs])):
+            if degrees or self._marks_decimals(mark, np.abs(readings[mark][~differs])):
                 return readings[mark]
             cause = (
                 f"the {mark!r} in {quote(cells[bad])} may mark decimals or thousands; save the"
@@ -169,9 +189,23 @@ class Table:
         else:
             bad = max(map(len, readings.values()))
             cause = not_a_number(cells[bad])
-            if any(len(_read(f"\0{cells[bad]}\0", point)) for point in ".,"):
+            if any(len(_read(f"\0{bare[bad]}\0", point)) for point in ".,"):
                 cause = f"{quote(cells[bad])} has another decimal mark than the numbers before it"
-        raise self.error(cause, np.arange(len(self.rows)).repeat(per_row)[bad])
+            elif _ANY_NUMBER.fullmatch(cells[bad]) and _unit(cells[bad]) != unit:
+                cause = f"{quote(cells[bad])} is not in the unit of {quote(cells[0])}"
+            elif degrees and re.search("[0-9].*[NSEW]$|^[NSEW].*[0-9]|°", cells[bad]):
+                cause += "; write decimal degrees, with a minus sign for south and west"
+            elif "°" in cells[bad]:
+                cause += "; name columns of degrees latitude and longitude, in a header row"
+        index = np.arange(len(self.rows)).repeat(per_row)[bad]
+        raise self.error(cause + self.if_a_note(index), index)
+
+    def if_a_note(self, index: int) -> str:
+        """What to add to an error about a row, if it could be a footnote."""
+        first, *others = self.rows[index]
+        if any(others) or not is_name(first):
+            return ""
+        return f"; if {quote(first)} is a note, start it with #"
 
     def _marks_decimals(self, mark: str, unmarked: np.ndarray) -> bool:
         """Judge a mark that always has three digits after it, by the numbers that lack it."""
@@ -211,6 +245,8 @@ def _is_row(row: Row) -> bool:
 
 def _fit(lines: list[str], separator: str) -> tuple[int, int, int]:
     """How well a separator splits the first rows: rows of data, digits in those, then cells."""
+    if separator == " " and _has_comma_header(lines):
+        return 0, 0, 0
     reader = _reader(lines, separator, strict=False)
     rows = filter(_is_row, (tuple(map(str.strip, cells[:SAMPLE])) for cells in reader))
     others = set(_SEPARATORS) - {separator, " "}
@@ -230,9 +266,20 @@ def _fit(lines: list[str], separator: str) -> tuple[int, int, int]:
     return clean, digits, cells
 
 
+def _has_comma_header(lines: list[str]) -> bool:
+    """Under `lat,lon`, the spaces in `59 54 N,10 45 E` separate no cells."""
+    first, second, *_ = *lines[:2], ""
+    alike = any(0 < first.count(mark) == second.count(mark) for mark in ",;")
+    return alike and is_name(first) and len(first.split()) == 1
+
+
+def _unit(cell: str) -> str:
+    return match[0] if (match := _UNIT.search(cell)) else ""
+
+
 def _read(joined: str, point: str) -> np.ndarray:
     """The values of the cells up to the first that is not a number with this decimal mark."""
     bad = _BAD_CELL[point].search(joined)
-    assert bad  # the last NUL, if no other
+    assert bad  # The last NUL always matches.
     values = np.fromstring(joined[1 : bad.start()].translate(_TO_NUMPY[point]), sep=" ")
     return values[: np.argmax(np.append(np.abs(values) > LARGEST_NUMBER, True))]

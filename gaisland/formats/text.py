@@ -14,7 +14,7 @@ FilePath = str | PathLike[str]
 MAX_CHARACTERS = 128_000_000
 MAX_POINTS = 1_000_000
 MAX_LINES = 1_100_000
-LARGEST_NUMBER = 1e15  # whole numbers up to here are exact in a float
+LARGEST_NUMBER = 1e15  # Whole numbers up to here are exact in a float.
 BOM = "\ufeff"
 
 _GAP = re.compile(r"\s+", re.ASCII)
@@ -47,19 +47,20 @@ class Text:
     def numbers(self, start: int = 0, stop: int | None = None) -> np.ndarray:
         """The numbers in a part of the text, however they are spread over its lines."""
         part = self.content[start:stop]
-        values = _stream(part)
+        values = _parsed(part)
         if values is not None:
             return values
         # Halve the part until the first bad word is alone, so that errors are as quick as reads.
         while gap := _GAP.search(part, len(part) // 2) or _GAP.search(part):
-            if _stream(part[: gap.start()]) is None:
+            if _parsed(part[: gap.start()]) is None:
                 part = part[: gap.start()]
             else:
                 start, part = start + gap.end(), part[gap.end() :]
         raise self.error(not_a_number(part), self.line_at(start))
 
 
-def _stream(part: str) -> np.ndarray | None:
+def _parsed(part: str) -> np.ndarray | None:
+    """The numbers in a text, or None if it holds anything else."""
     if not part.strip(" \t\r\n\f\v"):
         return np.empty(0)
     try:
@@ -100,7 +101,12 @@ def quote(excerpt: str) -> str:
 def not_a_number(word: str) -> str:
     if not word.strip():
         return "a number is missing"
-    return f"{quote(word)} is not a number between -{LARGEST_NUMBER:g} and {LARGEST_NUMBER:g}"
+    try:
+        too_large = abs(float(word)) > LARGEST_NUMBER
+    except ValueError:
+        too_large = False
+    limits = f" between -{LARGEST_NUMBER:g} and {LARGEST_NUMBER:g}"
+    return f"{quote(word)} is not a number{limits * too_large}"
 
 
 def whole_if_possible(values: np.ndarray) -> np.ndarray:

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gaisland.formats.table import Row, Table, cell_of, is_numeric
+from gaisland.formats.table import Row, Table, has_numbers_in
 from gaisland.formats.text import quote
 
 _STEMS = "tota", "sum", "gesamt", "somme", "average", "mean"
 _WORDS = "(?:sub)?totals?|totale|totaal|sums?|summe|gesamt|somme|average|mean"
 _MENTION = re.compile(rf"\b(?:{_WORDS})\b", re.IGNORECASE)
 _LABEL = re.compile(rf"(?:(?:grand|sub|row|column)[- ])?(?:{_WORDS})\s*(?:[:(].*)?", re.IGNORECASE)
-_ROUNDING = 1e-3  # a sheet sums its exact values, and saves those that it shows
-_TOO_MANY_FOR_CHANCE = 4  # rows
+_ROUNDING = 1e-3  # A sheet sums its exact values, and saves those that it shows.
+_LEAST_ROWS = 4  # Fewer rows may add up to the next by chance.
 
 
 class _Sums(NamedTuple):
@@ -43,17 +43,17 @@ def not_a_sum(label: str) -> str:
 
 
 def values_without_totals(
-    table: Table, columns: list[int], small: bool
+    table: Table, columns: list[int], degrees: bool
 ) -> tuple[Table, np.ndarray]:
     """Return the rows that are no totals, and their numbers in `columns`."""
     while len(table.rows) > 1 and _is_bare_total(table.rows[-1], columns):
         table = table[:-1]
     cells = list(itertools.chain.from_iterable(zip(*map(table.column, columns), strict=True)))
-    values = table.numbers(cells, len(columns), small).reshape(-1, len(columns))
+    values = table.numbers(cells, len(columns), degrees).reshape(-1, len(columns))
     label = next(column for column in range(len(columns) + 1) if column not in columns)
     labels, kept = table.column(label), np.ones(len(values), bool)
     words = "\n".join(labels).lower()
-    if any(stem in words for stem in _STEMS):  # far quicker than the pattern
+    if any(stem in words for stem in _STEMS):  # This is far quicker than the pattern.
         kept[_totals(table, values, labels)] = False
     if kept[-1] and _ends_in_sums(values[kept]):
         if _has_label(table.rows[-1], columns) or not _has_label(table.rows[0], columns):
@@ -69,8 +69,7 @@ def _has_label(row: Row, columns: list[int]) -> bool:
 
 def _is_bare_total(row: Row, columns: list[int]) -> bool:
     """Whether it is a total of something else, such as `Total,,,45`."""
-    numbers = all(is_numeric(cell_of(row, column)) for column in columns)
-    return not numbers and is_total(next(filter(None, row)))
+    return not has_numbers_in(row, columns) and is_total(next(filter(None, row)))
 
 
 def _totals(table: Table, values: np.ndarray, labels: list[str]) -> list[int]:
@@ -93,6 +92,6 @@ def _totals(table: Table, values: np.ndarray, labels: list[str]) -> list[int]:
 def _ends_in_sums(values: np.ndarray) -> bool:
     """Whether the last row is the sum of the others, and lies too far out for that to be chance."""
     others, last = values[:-1], values[-1]
-    if len(others) < _TOO_MANY_FOR_CHANCE:
+    if len(others) < _LEAST_ROWS:
         return False
     return adds_up(others, last) and bool((np.abs(last) > np.abs(others).max(axis=0)).all())

@@ -42,12 +42,12 @@ def read_stops(file: Path, metric: str | None = None, column: str | None = None)
     """Return what a file says, as arguments for `tsp`."""
     text = read_text(file)
     if Path(file).suffix.lower() in (".tsp", ".atsp") or is_tsplib(text):
-        stops, chosen = _from_tsplib(text, metric), False
+        stops, has_pairs = _from_tsplib(text, metric), False
     else:
-        stops, chosen = _from_csv(text, metric, column)
+        stops, has_pairs = _from_csv(text, metric, column)
     if metric and "matrix" in stops:
         raise InputError(f"metric: {file} lists distances and no points, so it takes no metric")
-    if column is not None and not chosen:
+    if column is not None and not has_pairs:
         raise InputError(f"column: is for a table with columns from and to, and {file} has none")
     return stops
 
@@ -62,6 +62,11 @@ def _from_tsplib(text: Text, metric: str | None) -> dict[str, Any]:
             "GEO reads 10.30 as 10 degrees and 30 minutes, and many of these numbers have over 60"
             " minutes; set the problem's metric to haversine if they are decimal degrees, or to GEO"
         )
+    if instance.metric != "GEO" and not metric and 0 < np.ptp(instance.points, axis=0).max() <= 1:
+        raise text.error(
+            f"{instance.metric} rounds each distance to a whole number, and these points lie within"
+            f" 1 of each other; set the problem's metric to euclidean, or to {instance.metric}"
+        )
     return {"points": instance.points, "metric": metric or instance.metric}
 
 
@@ -74,6 +79,7 @@ def _from_csv(text: Text, metric: str | None, column: str | None) -> tuple[dict[
     if lists_roads(table, header):
         return roads_in(table, header, column)._asdict(), True
     listed = points_in(table, header, metric == "haversine", _OR_DISTANCES)
+    listed.check_flat()
     if listed.degrees and metric not in (None, "haversine"):
         raise InputError(f"metric: {text.path} is in decimal degrees, so its metric is haversine")
     metric = "haversine" if listed.degrees else metric or "euclidean"

@@ -26,6 +26,7 @@ _KEYWORD = re.compile(
     r"|(?P<key>[A-Z_]+)[ \t]*:(?P<value>[^\r\n]*))",
     re.IGNORECASE | re.ASCII,
 )
+_TELLTALE = re.compile(r"(?i)[\r\n][ \t]*+(?:NODE_COORD_SECTION|EDGE_WEIGHT_(?:TYPE|SECTION))")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Instance:
 
 
 def is_tsplib(text: Text) -> bool:
-    return bool(re.search(r"(?i)(?:NODE_COORD|EDGE_WEIGHT)_|DIMENSION\s*:", text.content[:10_000]))
+    return bool(_TELLTALE.search("\n" + text.content[:10_000]))
 
 
 def read_tsplib(path: FilePath) -> Instance:
@@ -51,6 +52,9 @@ def parse_tsplib(text: Text) -> Instance:
         file.choice("TYPE", ["TSP", "ATSP"])
     if "FIXED_EDGES_SECTION" in file.sections:
         raise file.error("FIXED_EDGES_SECTION", "fixed edges are not supported")
+    if "EDGE_DATA_SECTION" in file.sections:
+        cause = "a list of edges is not supported; give them as a CSV file with from, to and length"
+        raise file.error("EDGE_DATA_SECTION", cause)
     metric = file.choice("EDGE_WEIGHT_TYPE", [*METRICS, "EXPLICIT"])
     if metric == "EXPLICIT":
         return Instance(metric, matrix=_matrix(file))
@@ -170,5 +174,5 @@ def _matrix(file: _File) -> np.ndarray:
         rows, columns = indices(size, offset)
         matrix = np.zeros((size, size))
         matrix[rows, columns] = matrix[columns, rows] = values
-    np.fill_diagonal(matrix, 0)  # never travelled, and often filled with a large number
+    np.fill_diagonal(matrix, 0)  # It is never travelled, and often holds a large number.
     return whole_if_possible(matrix)
