@@ -65,6 +65,9 @@ search_options = options(
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print only the result, as JSON."
 )
+within_option = click.option(
+    "--within", type=float, help="How much worse than the best still counts as near-best."
+)
 run_options = options(
     search_options,
     click.option("--use-gpu", is_flag=True, default=None, help="Run whole generations on a GPU."),
@@ -108,46 +111,63 @@ def resume(folder: Path, as_json: bool, **given: Any) -> None:
 @main.command()
 @click.argument("folder", metavar="RUN", type=PATH)
 @click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
-def show(folder: Path, as_json: bool) -> None:
+@within_option
+def show(folder: Path, within: float | None, as_json: bool) -> None:
     """Print a run's result, the state of its islands, and findings. It may still be running."""
     from gaisland.analysis.run import load
     from gaisland.analysis.summary import Summary
 
-    summary = Summary(load(folder))
+    summary = Summary(load(folder), within)
     click.echo(summary.to_json() if as_json else summary.to_text())
 
 
 @main.command()
-@click.argument("folder", metavar="RUN", type=PATH)
+@click.argument("folders", metavar="RUN...", type=PATH, nargs=-1, required=True)
 @click.option("--kind", default="overview", metavar="KIND", help="Default: overview.")
 @click.option("--epoch", type=int, help="Draw this snapshot's best; -1 is the last snapshot.")
-@click.option("-o", "--out", type=PATH, required=True, metavar="FILE", help="A .png or .svg file.")
-def plot(folder: Path, kind: str, epoch: int | None, out: Path) -> None:
-    """Draw a run. It replaces an earlier plot, but no other file.
+@click.option("--against", metavar="AXIS", help="For curves: epoch, evaluations or seconds.")
+@click.option("--parameters", metavar="NAME,...", help="Draw only these parameters.")
+@within_option
+@click.option("--objective", metavar="NAME", help="The one to draw against the parameters.")
+@click.option("--by", metavar="KEY,...", help="Group several runs by these config keys.")
+@click.option("-o", "--out", type=PATH, metavar="FILE", help="PNG or SVG. Default: RUN-KIND.png.")
+def plot(folders: tuple[Path, ...], kind: str, out: Path | None, **given: Any) -> None:
+    """Draw a run, or several as the median and the quartiles of each setting.
+
+    It replaces an earlier plot, but no other file.
 
     \b
     KIND, for any run:  overview, learning, diversity, migration, ancestry
+    for your problem:   parameters, ranges, correlations, failures, constraints
+    for a front:        front, finders, growth, stages
     for queens:         board, attacks, heatmap
     for a magic square: square
     for a tour or path: tour
-    for a front:        front, finders, growth, stages
+    for several runs:   learning, diversity, growth
     """
+    from gaisland.analysis.comparison import are_several
     from gaisland.analysis.plots import save_plot
 
-    click.echo(f"Wrote {save_plot(folder, kind.lower(), out, epoch=epoch)}")
+    for key in "parameters", "by":
+        given[key] = given[key] and [name.strip() for name in given[key].split(",")]
+    runs: Any = folders if len(folders) > 1 else folders[0]
+    out = out or Path(f"{'runs' if are_several(runs) else runs.resolve().name}-{kind.lower()}.png")
+    click.echo(f"Wrote {save_plot(runs, kind.lower(), out, **given)}")
 
 
 @main.command()
 @click.argument("folder", metavar="RUN", type=PATH)
-@click.option("-o", "--out", type=PATH, required=True, metavar="FILE", help="An .html file.")
-def report(folder: Path, out: Path) -> None:
+@within_option
+@click.option("-o", "--out", type=PATH, metavar="FILE", help="An HTML file. Default: RUN.html.")
+def report(folder: Path, within: float | None, out: Path | None) -> None:
     """Write a run's result, findings, plots and config as one self-contained page.
 
     It replaces an earlier report, but no other file.
     """
     from gaisland.analysis.report import report
 
-    click.echo(f"Wrote {report(folder, out)}")
+    out = out or Path(f"{folder.resolve().name}.html")
+    click.echo(f"Wrote {report(folder, out, within=within)}")
 
 
 @main.command()

@@ -319,7 +319,7 @@ def _runs(inputs, scale):
 @with_inputs
 def commands(inputs):
     """The last two columns leave out imports."""
-    from gaisland.analysis.plots.kinds import KINDS
+    from gaisland.analysis.plots.kinds import OF_BUILT_INS, OF_SEARCHES
 
     rows = {}
 
@@ -338,7 +338,7 @@ def commands(inputs):
             ["show", queens],
             lambda run=queens: gaisland.findings(gaisland.load(run)),
         )
-        for kind in "overview", *KINDS:
+        for kind in "overview", *OF_SEARCHES, *OF_BUILT_INS:
             run, file = runs.get(kind, queens), out.with_suffix(".png")
             draw = functools.partial(gaisland.save_plot, run, kind, file)
             measure(f"plot {kind}", scale, ["plot", run, "--kind", kind, "-o", file], draw)

@@ -130,7 +130,7 @@ class RunFolder:
         self._buffer, self._buffered_bytes = [], 0
         self._write_config(resolved, start)
         own = dict(catalog.PROBLEMS[catalog.type_of(self._problem)].files)
-        stale = [self.path / name for name in (files.RESULT, files.FRONT, *own)]
+        stale = [self.path / name for name in (files.RESULT, files.FRONT, files.SURVEY, *own)]
         for table in self._tables.names:
             parts = reversed(files.parts(self.path / table))
             stale += [file for first, _, file in parts if first >= start.epoch]
@@ -219,6 +219,8 @@ class RunFolder:
                 self._write_epochs([(last, checkpoint.seconds)])
             for name, content in catalog.result_files(result).items():
                 files.write_bytes(self.path / name, content)
+            if result._survey:
+                files.write_bytes(self.path / files.SURVEY, result._survey.to_bytes())
 
 
 def _aside(file: Path) -> Path:
@@ -284,11 +286,7 @@ def _manifest(problem: Problem, section: dict[str, Any] | None, run: Path) -> by
                 inputs[key] = Path(os.path.relpath(value, run.resolve())).as_posix()
     manifest = {
         "format": files.FORMAT,
-        "problem": problem.name,
-        "type": catalog.type_of(problem),
-        "maximize": problem.sign < 0,
-        **({"objectives": problem.objectives} if problem.several else {}),
-        "genome": problem.genome.describe(),
+        **recorded.description(problem),
         "fingerprint": fingerprint(problem, files.FORMAT),
         "inputs": inputs,  # They are relative to the run folder, in case both move together.
     }

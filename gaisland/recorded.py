@@ -9,9 +9,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from gaisland import catalog, parameters
 from gaisland.config import reading
 from gaisland.config.messages import prefixed, validated
+from gaisland.survey import Survey
 from islands.core.errors import InputError
+from islands.problem import Problem
 from migration.executors.settings import ExecutorSettings
 from migration.policies.settings import MAX_ISLANDS
 from migration.store import files
@@ -90,6 +93,19 @@ class _Result(_Needs):
     workers: int
 
 
+def description(problem: Problem) -> dict[str, Any]:
+    """Return what run.json says of the problem itself."""
+    genome, bounds = problem.genome.describe(), parameters.bounds_of(problem.genome)
+    return {
+        "problem": problem.name,
+        "type": catalog.type_of(problem),
+        "maximize": problem.sign < 0,
+        **({"objectives": problem.objectives} if problem.several else {}),
+        "genome": genome,
+        **({"bounds": bounds} if parameters.Parameters.of(genome, bounds) else {}),
+    }
+
+
 def read_manifest(run: Path) -> dict[str, Any]:
     file = run / files.MANIFEST
     if not os.path.exists(run):
@@ -124,7 +140,19 @@ def read_result(run: Path) -> dict[str, Any] | None:
 
 
 def read_display(run: Path) -> dict[str, np.ndarray]:
-    file = run / files.DISPLAY
+    return _read_arrays(run / files.DISPLAY)
+
+
+def read_survey(run: Path) -> Survey | None:
+    file = run / files.SURVEY
+    if not (arrays := _read_arrays(file)):
+        return None
+    if arrays.keys() != set(Survey._fields) or len({a.shape[:1] for a in arrays.values()}) > 1:
+        raise InputError(f"{file} is damaged; delete it to go on without it")
+    return Survey(**arrays)
+
+
+def _read_arrays(file: Path) -> dict[str, np.ndarray]:
     if not file.exists():
         return {}
     try:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from gaisland.front import Front
+    from gaisland.survey import Survey
 
 NEIGHBOURS = 50  # This many members show how fast each constraint changes.
 
@@ -51,6 +52,7 @@ class Result:
     workers: int
     run_dir: Path | None
     problem: Problem = field(repr=False)
+    _config: Policy = field(repr=False)
     _genes: np.ndarray | None = field(repr=False)
     _members: list[Individuals] = field(repr=False)
     _solutions: list[np.ndarray] = field(repr=False)
@@ -86,6 +88,7 @@ class Result:
             nan_evaluations=sum(report.nans for report in epoch.reports),
             seed=config.seed,
             problem=problem,
+            _config=config,
             _genes=next(iter(progress._chosen.genomes), None),
             _frontier=epoch.frontier,
             _members=epoch.members,
@@ -138,6 +141,24 @@ class Result:
     def solutions(self) -> list[Any]:
         """The distinct solutions that met the target."""
         return [self.problem.genome.decode(genes) for genes in self._solutions]
+
+    @functools.cached_property
+    def _survey(self) -> "Survey | None":
+        from gaisland.survey import survey_of
+
+        return survey_of(self)
+
+    def plot(self, kind: str = "overview", ax: Any = None, **options: Any) -> Any:
+        """Draw this run, as `gaisland.plot` does."""
+        from gaisland.analysis.plots import plot
+
+        return plot(self, kind, ax, **options)
+
+    def _repr_html_(self) -> str:
+        from gaisland.analysis.notebook import table_of
+        from gaisland.analysis.run import load
+
+        return table_of(load(self), self.run_dir)
 
     def to_json(self) -> str:
         values = {item.name: getattr(self, item.name) for item in fields(self) if item.repr}

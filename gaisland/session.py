@@ -38,7 +38,7 @@ from migration.evaluation.settings import usual_parallel
 from migration.executors.base import NoWorker
 from migration.hosting import HostedIslands, Stuck
 from migration.ledger import Ledger
-from migration.policies.settings import Policy
+from migration.policies.settings import Policy, Stop
 from migration.store.checkpoints import Checkpoint
 
 log = logging.getLogger("gaisland")
@@ -84,6 +84,11 @@ class Session:
         self._dispatcher.plan(config.evaluation, asked, config.stop, self._trials, self._clock)
         self._start(resolved, check, start, resuming=request.resuming)
         self._steps = stack.enter_context(contextlib.closing(self._run()))
+
+    @property
+    def stop(self) -> Stop:
+        """What ends the run, with the defaults filled in."""
+        return self._resolved.config.stop
 
     def step(self) -> Progress:
         """Run to the end of an epoch, or of the run."""

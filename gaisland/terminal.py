@@ -32,12 +32,13 @@ def give_or_take(error: float | None) -> str:
 def status(progress: Progress) -> str:
     rate = progress.evaluations / max(progress.seconds, 1e-9)
     return (
-        f"{progress.seconds:.1f} s  generation {progress.generation:,}  {_standing(progress)}  "
+        f"{progress.seconds:.1f} s  generation {progress.generation:,}  {standing(progress)}  "
         f"{progress.evaluations:,} evaluations  {rate:,.{0 if rate > 99 else 1}f}/s"
     )
 
 
-def _standing(progress: Progress) -> str:
+def standing(progress: Progress) -> str:
+    """Return the best so far, in words."""
     if figures := progress.front_figures:
         if not figures["size"]:
             return f"no front yet (least violation {number(progress.violation)})"

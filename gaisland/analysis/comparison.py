@@ -1,4 +1,4 @@
-"""Several runs in one frame."""
+"""Several runs, in one frame or grouped by their settings."""
 
 import glob
 import os
@@ -13,10 +13,12 @@ from gaisland.config.messages import one_of
 from islands.core.errors import InputError
 from migration.store import files
 
+Sources = Source | Iterable[Source] | Mapping[str, Any]
+#: The settings that do not make one run a different experiment from another.
+INCIDENTAL = "seed", "snapshots", "address", "wait_seconds"
 
-def compare(
-    runs: Source | Iterable[Source] | Mapping[str, Source], table: str = "history", **which: Any
-) -> pd.DataFrame:
+
+def compare(runs: Sources, table: str = "history", **which: Any) -> pd.DataFrame:
     """Stack a table of several runs, with columns for `run`, `seed` and the settings that differ.
 
     Args:
@@ -39,18 +41,56 @@ def compare(
     return pd.concat([pd.DataFrame(labels), stacked], axis=1)
 
 
-def _named(runs: Source | Iterable[Source] | Mapping[str, Source]) -> dict[str, Run]:
-    given: Any = runs
-    if isinstance(runs, Run) or (isinstance(runs, str | os.PathLike) and os.path.exists(runs)):
-        given = [runs]
-    elif isinstance(runs, str | os.PathLike):
-        given = sorted(filter(os.path.isdir, glob.glob(os.fspath(runs))))
+def are_several(runs: Sources) -> bool:
+    """Whether this is a collection of runs or a pattern, even one that holds a single run."""
+    if isinstance(runs, str | os.PathLike):
+        return not os.path.exists(runs) and glob.escape(os.fspath(runs)) != os.fspath(runs)
+    return isinstance(runs, Iterable)
+
+
+def by_setting(runs: Sources, by: str | Iterable[str] | None) -> dict[str, list[Run]]:
+    """Group runs by a dict's names, by some config keys, or by whatever tells them apart."""
+    if isinstance(runs, Mapping) and by is None and runs:
+        return {str(name): list(_named(group).values()) for name, group in runs.items()}
+    loaded = list(_named(runs).values())
+    settings = [run.settings | {"problem": run.problem} for run in loaded]
+    keys = list(dict.fromkeys(key for each in settings for key in each))
+    table = pd.DataFrame([{key: str(each.get(key)) for key in keys} for each in settings])
+    if by is None:
+        chosen = _telling(table[[key for key in keys if key.partition(".")[0] not in INCIDENTAL]])
+    else:
+        chosen = [one_of("by", key, keys) for key in ([by] if isinstance(by, str) else by)]
+    groups: dict[str, list[Run]] = {}
+    for run, row in zip(loaded, table.to_dict("records"), strict=True):
+        label = ", ".join(f"{key}={row[key]}" for key in chosen)
+        groups.setdefault(label or "one setting", []).append(run)
+    return groups
+
+
+def _telling(settings: pd.DataFrame) -> list[str]:
+    """Return a few keys that tell all the settings apart. Many others only follow from those."""
+    keys: list[str] = []
+    while True:
+        counts = {key: len(settings[[*keys, key]].drop_duplicates()) for key in settings}
+        known = len(settings[keys].drop_duplicates()) if keys else 1
+        if max(counts.values()) == known:
+            return keys
+        # A search's type decides its defaults, so it makes the better label.
+        keys.append(max(counts, key=lambda key: (counts[key], key == "search.type")))
+
+
+def _named(runs: Sources) -> dict[str, Run]:
+    given: Any = runs if are_several(runs) else [runs]
+    if isinstance(given, str | os.PathLike):
+        given = sorted(filter(os.path.isdir, glob.glob(os.fspath(given))))
     if isinstance(given, Mapping):
         named = {name: load(run) for name, run in given.items()}
     else:
         loaded = [load(run) for run in given]
-        distinct = len({run.name for run in loaded}) == len(loaded)
-        named = {run.name if distinct else str(run.path): run for run in loaded}
+        names = [run.name for run in loaded]
+        if len(set(names)) < len(names):
+            names = [str(run.path) if run.has_folder else str(i) for i, run in enumerate(loaded)]
+        named = dict(zip(names, loaded, strict=True))
     if not named:
         raise InputError(f"there are no runs to compare in {runs!r}")
     return named

@@ -1,12 +1,13 @@
-"""Plain conclusions from a run's tables, each with what to try where something could be better."""
+"""Conclusions about the search, each with what to try where something could be better."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from gaisland.analysis.run import Run
 from gaisland.analysis.timeline import Timeline, beats, spread
+from gaisland.analysis.wording import Finding, counted, percent
 from gaisland.catalog import PROBLEMS
 from gaisland.terminal import number
 
@@ -19,34 +20,17 @@ SNAPSHOTS_COMPARED = 32
 Result = dict[str, Any] | None
 
 
-class Finding(NamedTuple):
-    topic: str
-    fact: str
-    advice: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.fact}: {self.advice}." if self.advice else f"{self.fact}."
-
-
 def findings_of(timeline: Timeline, result: Result) -> list[Finding]:
     if not len(timeline.records):
         return []
     if result and result.get("best_error") is not None:  # its history holds only rough estimates
-        return list(failures(timeline, result))
-    studies = _progress, _searches, _diversity, _migration, _ancestry, _restarts, failures
+        return []
+    studies = [_progress, _searches]
+    studies += [_diversity, _migration, _ancestry, _restarts] * timeline.run.has_folder
     found = [finding for study in studies for finding in study(timeline, result)]
     if result and result["solved"]:  # it did what was asked, so advice is for the next run
         return [f._replace(advice=f.advice and f"if other runs stall, {f.advice}") for f in found]
     return found
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{int(count):,} {noun}{'s' * int(count != 1)}"
-
-
-def percent(share: float) -> str:
-    """Only all is 100%, and only none is 0%."""
-    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def _met_target(timeline: Timeline) -> bool:
@@ -61,7 +45,7 @@ def _progress(timeline: Timeline, result: Result) -> Iterator[Finding]:
     last = (
         next(timeline.records.tail(1).itertuples()) if _met_target(timeline) else timeline.last_gain
     )
-    spent = timeline.grid("evaluations").sum(1)
+    spent = timeline.clock("evaluations")
     share = spent[timeline.epochs.searchsorted(last.epoch)] / max(1, spent[-1])
     best, when = number(last.best), f"in epoch {last.epoch:,} of {timeline.epochs[-1]:,}"
     if timeline.epochs[-1] == 0:
@@ -86,7 +70,8 @@ def _progress(timeline: Timeline, result: Result) -> Iterator[Finding]:
         for earlier in timeline.records.query(f"epoch < {late} and violation == 0").best.tail(1):
             gain = number(float(f"{abs(earlier - last.best):.3g}"))
             fact += f"; the last {percent(1 - LATE)} of the evaluations gained {gain}"
-        yield Finding("progress", fact, "for more, resume with a larger budget" if result else "")
+        advice = f"for more, {'resume' if timeline.run.has_folder else 'run'} with a larger budget"
+        yield Finding("progress", fact, advice if result else "")
     else:
         fact = f"The best, {best}, came {when}; {percent(1 - share)} of the evaluations came later"
         advice = ""
@@ -238,9 +223,3 @@ def _recoveries(timeline: Timeline) -> tuple[int, int]:
         better += len(np.unique(life[ahead]))
         unaided += len(np.unique(life[ahead & alone]))
     return better, unaided
-
-
-def failures(timeline: Timeline, result: Result) -> Iterator[Finding]:
-    if result and (nans := result["nan_evaluations"]):
-        fact = f"{nans:,} of {counted(result['evaluations'], 'evaluation')} gave NaN"
-        yield Finding("failures", fact, "narrow the bounds to where the fitness is defined")

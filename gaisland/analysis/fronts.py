@@ -9,9 +9,9 @@ import numpy as np
 
 from gaisland import front_text
 from gaisland.analysis import findings
-from gaisland.analysis.findings import Finding, percent
 from gaisland.analysis.run import Run, Source, load
 from gaisland.analysis.timeline import Timeline
+from gaisland.analysis.wording import Finding, percent
 from gaisland.folder import writing_to
 from gaisland.front import Front
 from islands.core.errors import InputError
@@ -65,15 +65,11 @@ def findings_of(timeline: Timeline, result: findings.Result) -> list[Finding]:
     if not timeline.run.front_snapshots:
         return findings.findings_of(timeline, result)
     front = timeline.run.front
-    return [
-        *_growth(timeline, front),
-        *_makeup(timeline.run, front),
-        *findings.failures(timeline, result),
-    ]
+    return [*_growth(timeline, front), *_makeup(timeline.run, front)]
 
 
 def _growth(timeline: Timeline, front: Front) -> Iterator[Finding]:
-    run, spent = timeline.run, timeline.grid("evaluations").sum(axis=1)
+    run, spent = timeline.run, timeline.clock("evaluations")
     early = np.intersect1d(timeline.epochs[2 * spent <= spent[-1]], run.front_snapshots)
     if not len(early):
         return

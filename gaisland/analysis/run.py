@@ -1,5 +1,7 @@
 """A run folder as pandas tables."""
 
+import contextlib
+import functools
 import operator
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -14,6 +16,9 @@ from gaisland.analysis.tables import Table
 from gaisland.config.messages import one_of
 from gaisland.config.reading import flattened
 from gaisland.front import Front
+from gaisland.parameters import Parameters
+from gaisland.results import Result
+from gaisland.survey import Survey
 from islands.core.errors import InputError
 from islands.core.objectives import Objectives
 from islands.core.scores import best_first
@@ -36,11 +41,14 @@ class Best(NamedTuple):
 class Run:
     """A run, finished or not. Tables are read afresh at each use, so they follow a live run."""
 
+    has_folder = True
+
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, Path(os.path.abspath(path)).name
-        self.manifest = recorded.read_manifest(path)
-        self.config = recorded.read_config(path)
-        self.settings = flattened(self.config)
+        self._describe(recorded.read_manifest(path), recorded.read_config(path))
+
+    def _describe(self, manifest: dict[str, Any], config: dict[str, Any]) -> None:
+        self.manifest, self.config, self.settings = manifest, config, flattened(config)
         self.problem: str = self.manifest["problem"]
         self.type = _type_in(self.manifest)
         self.maximize: bool = self.manifest["maximize"]
@@ -50,9 +58,39 @@ class Run:
         named = self.manifest.get("objectives")
         #: If there are several. Then `fitness`, `best` and `mean` in tables are of the first.
         self.objectives = Objectives.of(named) if named else None
+        self.signs = self.objectives.signs if self.objectives else np.array([self.sign])
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r}, problem={self.problem!r}, islands={self.islands})"
+
+    def _repr_html_(self) -> str:
+        from gaisland.analysis.notebook import table_of
+
+        return table_of(self, self.path if self.has_folder else None)
+
+    def plot(self, kind: str = "overview", ax: Any = None, **options: Any) -> Any:
+        """Draw this run, as `gaisland.plot` does."""
+        from gaisland.analysis.plots import plot
+
+        return plot(self, kind, ax, **options)
+
+    def parameters(self, within: float | None = None) -> pd.DataFrame:
+        """Return each parameter's best value, near-best range, bounds and verdict."""
+        from gaisland.analysis.study import Study
+
+        study = Study(self, within=within)
+        if reason := study.why_no_parameters():
+            raise InputError(reason)
+        if not study.landscape.feasible:
+            raise InputError("nothing feasible has been found, so no parameter has a best value")
+        return study.landscape.table()
+
+    @functools.cached_property
+    def parameter_list(self) -> Parameters:
+        try:
+            return Parameters.of(self.manifest["genome"], self.manifest.get("bounds"))
+        except (TypeError, ValueError):
+            raise InputError(f"{self.path / files.MANIFEST} is damaged: see its bounds") from None
 
     @property
     def result(self) -> dict[str, Any] | None:
@@ -68,6 +106,18 @@ class Run:
     def display(self) -> dict[str, np.ndarray]:
         """The problem's arrays for plots, such as coordinates."""
         return recorded.read_display(self.path)
+
+    @property
+    def stop_names(self) -> list[str]:
+        """The names of the stops along the result's route, if it is one and they have names."""
+        from gaisland.formats.routes import names_in
+
+        return names_in(self.path) if self.type == "tsp" else []
+
+    @property
+    def survey(self) -> Survey | None:
+        """The samples that were taken round the best solution, once a compiled run was over."""
+        return recorded.read_survey(self.path)
 
     @property
     def history(self) -> pd.DataFrame:
@@ -94,6 +144,11 @@ class Run:
         """A row per evaluation of an uncompiled fitness; empty for a compiled one."""
         stored = trial_file.read(self.path)
         return trials.to_frame(*stored) if stored else pd.DataFrame()
+
+    def trial_rows(self) -> np.ndarray | None:
+        """Return the trials as they are stored."""
+        stored = trial_file.read(self.path)
+        return stored[1] if stored else None
 
     @property
     def snapshots(self) -> list[int]:
@@ -138,14 +193,14 @@ class Run:
         `epoch` and `island` are each a number or several. Epoch -1 is the last snapshot. A single
         epoch must have a snapshot; of several, those without one are passed over.
         """
-        return _frame(self._individuals(columns, epoch, self._living_on(island)))
+        return _frame(self.individuals(columns, epoch, self._living_on(island)))
 
     def genomes(self, epoch: Numbers = None, island: Numbers = None) -> np.ndarray | pd.DataFrame:
         """Return the genomes of the rows of `populations`, as a 2-D array of 64-bit numbers.
 
         A Mixed genome gives a DataFrame, with a typed column for each parameter.
         """
-        return self.decode(self._individuals(["genome"], epoch, self._living_on(island))["genome"])
+        return self.decode(self.individuals(["genome"], epoch, self._living_on(island))["genome"])
 
     def decode(self, genomes: Iterable[np.ndarray]) -> np.ndarray | pd.DataFrame:
         """Return any table's `genome` column in the form that `genomes` gives."""
@@ -157,7 +212,7 @@ class Run:
 
     def leaders(self, epoch: Numbers = None) -> pd.DataFrame:
         """Return the rows of `populations` that are each island's best."""
-        return _frame(self._individuals(None, epoch, self._first_of_each_island))
+        return _frame(self.individuals(None, epoch, self._first_of_each_island))
 
     def best(self, epoch: int | None = None) -> Best:
         """Return a snapshot's best. By default: the result, or else the last snapshot's."""
@@ -181,7 +236,7 @@ class Run:
 
     def fittest(self, count: int, epoch: int = -1) -> Columns:
         """Return the columns of a snapshot's best individuals, best first."""
-        return self._individuals(
+        return self.individuals(
             None, epoch, lambda batch: self.ranking(batch["violation"], batch["fitness"])[:count]
         )
 
@@ -201,12 +256,13 @@ class Run:
         table = self._table(name)
         return _frame(table.read(table.names))
 
-    def _individuals(
+    def individuals(
         self,
         columns: Sequence[str] | None,
         epoch: Numbers,
         choose: Callable[[Columns], np.ndarray] | None,
     ) -> Columns:
+        """Return columns of the rows that `choose` picks from each snapshot."""
         table = self._table("populations")
         columns = [columns] if isinstance(columns, str) else columns or table.names
         names = [one_of("columns", name, table.names) for name in columns]
@@ -238,17 +294,30 @@ class Run:
         return ranking[np.unique(batch["island"][ranking], return_index=True)[1]]
 
 
-Source = str | os.PathLike[str] | Run
+Source = str | os.PathLike[str] | Run | Result
 
 
 def load(path: Source) -> Run:
-    """Open a run folder. It needs neither the problem's code nor Ray."""
+    """Open a run folder, which needs neither the problem's code nor Ray, or a `Result`."""
     if isinstance(path, Run):
         return path
+    if isinstance(path, Result):
+        return _run_of(path)
     if not isinstance(path, str | os.PathLike):
         several = "; for several runs, use gaisland.compare" * isinstance(path, Iterable)
         raise InputError(f"expected a run folder, not a {type(path).__name__}{several}")
     return Run(Path(path))
+
+
+def _run_of(result: Result) -> Run:
+    """A result's folder has more to tell, unless it has since been removed, resumed or replaced."""
+    from gaisland.analysis.memory import RunInMemory
+
+    with contextlib.suppress(InputError):
+        run = Run(result.run_dir) if result.run_dir else None
+        if run and (run.result or {}).get("search_seconds") == result.search_seconds:
+            return run
+    return RunInMemory(result)
 
 
 def _type_in(manifest: dict[str, Any]) -> str:

@@ -1,39 +1,51 @@
 """What `show` and `report` say about a run."""
 
+import functools
 import json
 import math
-import unicodedata
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gaisland import front_text
-from gaisland.analysis import fronts
-from gaisland.analysis.findings import Finding, counted, findings_of, percent
+from gaisland.analysis import fronts, problem_findings
+from gaisland.analysis.findings import findings_of
 from gaisland.analysis.run import Run, Source, load
+from gaisland.analysis.study import Study
 from gaisland.analysis.timeline import Timeline
+from gaisland.analysis.wording import Finding, counted, percent, printable
 from gaisland.terminal import best_in_words, constraint_lines, drawing, give_or_take, number
 from migration.store.history import objective_columns
 
-SHOWN_ISLANDS = 64
+SHOWN_ISLANDS, SHOWN_STOPS = 64, 200
 
 
 class Summary:
     """A run's result or best so far, the state of its islands, and the findings."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, within: float | None = None) -> None:
         # A run writes its tables, then its result, then lets go of its lock. So read backwards.
         self.run, self.running, self.result = run, run.running, run.result
-        timeline = Timeline(run)
-        self.findings = (fronts.findings_of if run.objectives else findings_of)(
-            timeline, self.result
-        )
-        self.islands = _islands(timeline)
-        self.searches = pd.DataFrame() if run.objectives else timeline.searches
-        self.outcome = self.result or _outcome_so_far(timeline)
+        self.study = Study(run, within=within)
+        self.outcome = self.result or _outcome_so_far(self.study.timeline)
         if run.objectives and not self.result:
             self.outcome |= fronts.outcome_so_far(run)
+
+    @functools.cached_property
+    def findings(self) -> list[Finding]:
+        """The progress comes first, then the user's problem, and then the rest of the search."""
+        of_search = fronts.findings_of if self.run.objectives else findings_of
+        found = of_search(self.study.timeline, self.result)
+        return [*found[:1], *problem_findings.findings_of(self.study, self.result), *found[1:]]
+
+    @functools.cached_property
+    def islands(self) -> pd.DataFrame:
+        return _islands(self.study.timeline)
+
+    @functools.cached_property
+    def searches(self) -> pd.DataFrame:
+        return pd.DataFrame() if self.run.objectives else self.study.timeline.searches
 
     @property
     def verdict(self) -> str:
@@ -69,23 +81,23 @@ class Summary:
             "Search time": f"{number(float(format(outcome['search_seconds'], '.3g')))} s",
             "Seed": str(outcome["seed"]),
         }
-        if self.result:
+        if self.result and outcome["stopped_by"]:  # an Optimizer may not have stopped
             facts["Ran on"] = f"{outcome['executor']}, {counted(outcome['workers'], 'worker')}"
             facts["Stopped by"] = outcome["stopped_by"]
-        elif self.running is False:
+        elif not self.result and self.running is False:
             facts["Stopped by"] = "a kill or a crash"
         return facts
 
     @property
     def solution(self) -> str:
-        solution = self.outcome["solution"]
+        if (solution := self.outcome["solution"]) is None:
+            return ""
         front = front_text.introduction(self.outcome.get("front"), self.outcome["best"])
         constraints = constraint_lines(self.outcome.get("constraints", []))
-        return (
-            ""
-            if solution is None
-            else "\n".join([*front, drawing(self.run.type, solution), *constraints])
+        drawn = (
+            _route(names) if (names := self.run.stop_names) else drawing(self.run.type, solution)
         )
+        return "\n".join([*front, drawn, *constraints])
 
     @property
     def island_table(self) -> pd.DataFrame:
@@ -149,15 +161,15 @@ class Summary:
         return json.dumps(content, default=np.ndarray.tolist)
 
 
-def findings(run: Source) -> list[Finding]:
-    """Return what `gaisland show` concludes from a run."""
-    return Summary(load(run)).findings
+def findings(run: Source, *, within: float | None = None) -> list[Finding]:
+    """Return what `gaisland show` concludes from a run. `within` is as in `plot`."""
+    return Summary(load(run), within).findings
 
 
-def printable(text: str) -> str:
-    """Blot out what a terminal would obey, and the bytes of a file name that are not text."""
-    unsafe = {c for c in set(text) - {"\n"} if unicodedata.category(c) in ("Cc", "Cs")}
-    return text.translate(dict.fromkeys(map(ord, unsafe), "\N{REPLACEMENT CHARACTER}"))
+def _route(names: list[str]) -> str:
+    shown = [" ".join(name.split()) for name in names[:SHOWN_STOPS]]
+    rest = f" ... ({len(names):,} stops; all are in route.csv)" * (len(names) > SHOWN_STOPS)
+    return " -> ".join(shown) + rest
 
 
 def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:

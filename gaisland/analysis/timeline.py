@@ -11,6 +11,7 @@ from gaisland.analysis.run import Run
 from islands.core.errors import InputError
 from islands.core.scores import precedes
 
+CLOCKS = "epoch", "evaluations", "seconds"
 ROUNDING = 1e-12  # a gain of a smaller share is no progress
 #: The engine's own order of individuals, which serves for arrays too.
 beats: Callable[..., Any] = precedes
@@ -36,6 +37,11 @@ class Timeline:
 
     def grid(self, column: str) -> np.ndarray:
         return self.history[column].to_numpy().reshape(-1, self.run.islands)
+
+    def clock(self, name: str, epochs: np.ndarray | None = None) -> np.ndarray:
+        """Return the run's total on one of `CLOCKS` at the end of each epoch, or of these."""
+        times = self.grid(name).sum(axis=1) if name == "evaluations" else self.grid(name)[:, 0]
+        return times if epochs is None else times[self.epochs.searchsorted(epochs, "right") - 1]
 
     @functools.cached_property
     def records(self) -> pd.DataFrame:

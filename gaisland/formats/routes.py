@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+from pathlib import Path
 
 from gaisland.formats.text import BOM, quote
 from gaisland.formats.tsplib import tour_text
@@ -34,6 +35,16 @@ def route_file(result: Result) -> bytes:
     # Excel needs the mark to read accents. Names in another encoding are written as they came.
     mark = "" if content.encode(errors="ignore").isascii() else BOM
     return (mark + content).encode(errors="surrogateescape")
+
+
+def names_in(run: Path) -> list[str]:
+    """Return the names along the route in a run folder, or none if it has no such names."""
+    try:
+        with open(run / "route.csv", encoding="utf-8-sig", errors="replace", newline="") as stream:
+            names = [row["name"] or "" for row in csv.DictReader(stream)]
+    except (OSError, KeyError, csv.Error):
+        return []
+    return [name.removeprefix("'") if _NOT_TEXT.match(name[1:]) else name for name in names]
 
 
 def remarks(result: Result) -> list[str]:

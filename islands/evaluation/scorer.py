@@ -48,6 +48,10 @@ class Scorer:
         self._hooks = HookBuilder(problem, compiler)
         self._make_room(1)
 
+    @property
+    def is_all_compiled(self) -> bool:
+        return self._compiled and not self._hooks.not_compiled
+
     def _make_room(self, count: int) -> None:
         genome = self._problem.genome
         self._genomes = np.zeros((count, genome.size), genome.dtype)
@@ -68,13 +72,27 @@ class Scorer:
             before = global_random.position()
             return self._call(asked)._replace(drew=global_random.position() != before)
 
+    def score_compiled(self, genomes: np.ndarray, seed: int) -> np.ndarray:
+        """Return many genomes' scores from one compiled loop. A call that raises gives NaN."""
+        count, slot = len(genomes), np.zeros(1, np.int64)
+        if count > len(self._genomes):
+            self._make_room(count)
+        self._genomes[:count], self._scores[:count] = genomes, 0.0
+        while slot[0] < count:
+            try:
+                _run_compiled(*self._measures, seed + slot.item(), slot, count)
+            except Exception:
+                self._scores[slot[0]] = np.nan
+                slot += 1
+        return self._scores[:count].copy()
+
     def _call(self, asked: Call) -> Finished:
         count, started = len(asked.genomes), time.perf_counter()
         try:
             if self._compiled:
-                _run_compiled(*self._measures, asked.seed)
+                _run_compiled(*self._measures, asked.seed, np.zeros(1, np.int64), 1)
             else:
-                _run(self._measures[0], self._measures[1], count)
+                _run(self._measures[0], self._measures[1], 0, count)
         except Exception as error:
             failure = str(self._hooks.explain(error)).removesuffix(f"\n{SKIP_ADVICE}")
             return Finished.of(asked, self._problem, ERROR, time.perf_counter() - started, failure)
@@ -83,13 +101,16 @@ class Scorer:
         return finished
 
 
-def _run(fitness: Hook, constraint: Hook, count: int) -> None:
-    call(fitness, 0, count)
+def _run(fitness: Hook, constraint: Hook, slot: int, count: int) -> None:
+    call(fitness, slot, count)
     if constraint.address:
-        call(constraint, 0, count)
+        call(constraint, slot, count)
 
 
 @kernel
-def _run_compiled(fitness: Hook, constraint: Hook, seed: int) -> None:
+def _run_compiled(fitness: Hook, constraint: Hook, seed: int, slot: np.ndarray, end: int) -> None:
+    """`slot` holds the genome that is being scored, so the caller can tell which one raised."""
     global_random.reseed(seed)
-    _run(fitness, constraint, 1)
+    while slot[0] < end:
+        _run(fitness, constraint, slot[0], 1)
+        slot[0] += 1

@@ -6,6 +6,7 @@ from matplotlib.collections import PolyCollection
 
 from gaisland.analysis.plots import style
 from gaisland.analysis.run import Run
+from gaisland.analysis.study import Study
 from gaisland.analysis.timeline import spread
 
 SNAPSHOTS = 200
@@ -13,7 +14,8 @@ MARKED_RESTARTS = 500  # more would hide the bands
 BAND = 0.88  # of an island's row
 
 
-def ancestry(run: Run, ax: Axes) -> None:
+def ancestry(study: Study, ax: Axes) -> None:
+    run = study.run
     saved, title = np.array(run.snapshots), "Ancestry of each island"
     if not len(saved):
         return style.say_only(ax, title, "No population has been saved yet")
@@ -44,7 +46,7 @@ def ancestry(run: Run, ax: Axes) -> None:
     if len(epochs) <= epochs[-1]:
         ticks = epochs, np.full(len(epochs), -0.5)
         keys += ax.plot(*ticks, "|", color=style.INK, mew=0.7, clip_on=False, label="snapshot")
-    style.epoch_axis(ax, epochs[-1])
+    style.time_axis(ax, "epoch", epochs)
     style.island_rows(ax, shown)
     style.island_key(ax, run.islands, "line began on island")
     style.legend(ax, keys)

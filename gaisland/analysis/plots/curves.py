@@ -10,62 +10,73 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator, SymmetricalLogLocator
 
 from gaisland.analysis.plots import style
-from gaisland.analysis.run import Run
+from gaisland.analysis.study import Study
 from gaisland.analysis.timeline import Timeline, spread
 
 POINTS = 600  # per line
 WIDE_RANGE = 30  # a start this many times larger than the typical best asks for a log scale
 
 
-def learning(run: Run, ax: Axes) -> None:
-    timeline, title = Timeline(run), "Learning curves"
+def learning(study: Study, ax: Axes) -> None:
+    run, timeline, title = study.run, study.timeline, "Learning curves"
     if not np.isfinite(timeline.best).any():
         return style.say_only(ax, title, "No fitness has been recorded yet")
-    rows, shown = _sample(timeline)
+    (rows, shown), against = _sample(timeline), study.against or "epoch"
+    times = timeline.clock(against)
     best, mean = (grid[rows][:, shown] for grid in (timeline.best, timeline.grid("mean")))
     few = len(shown) <= style.FEW_ISLANDS
-    _lines(ax, timeline, rows, shown, mean, linestyle=":", linewidth=1.1 if few else 0.5, alpha=0.7)
-    _lines(ax, timeline, rows, shown, best, linewidth=1.4 if few else 0.6)
+    _lines(
+        ax,
+        run.islands,
+        times[rows],
+        shown,
+        mean,
+        linestyle=":",
+        linewidth=1.1 if few else 0.5,
+        alpha=0.7,
+    )
+    _lines(ax, run.islands, times[rows], shown, best, linewidth=1.4 if few else 0.6)
     keys = [
         Line2D([], [], color=style.MUTED, label="island's best"),
         Line2D([], [], color=style.MUTED, linestyle=":", label="mean"),
-        *_record(ax, timeline),
-        *style.mark_restarts(ax, *_given_up(timeline, shown, timeline.best)),
+        *_record(ax, timeline, times),
+        *style.mark_restarts(ax, *_given_up(timeline, times, shown, timeline.best)),
     ]
-    style.epoch_axis(ax, timeline.epochs[-1])
-    logarithmic = _fitness_axis(ax, best, mean)
+    style.time_axis(ax, against, times)
+    logarithmic = fitness_axis(ax, best, mean)
     name = run.objectives.names[0] if run.objectives else "fitness"
-    ax.set_ylabel(f"{name} (log scale)" if logarithmic else name, parse_math=False)
+    style.label(ax, "y", f"{name} (log scale)" if logarithmic else name)
     notes = [
         f"{'higher' if run.maximize else 'lower'} is better",
         style.sampled(shown, run.islands),
     ]
     if (timeline.violation[0] > 0).all():
-        feasible = timeline.epochs[(timeline.violation == 0).any(1)]
-        ax.axvspan(0, min(feasible, default=ax.get_xlim()[1]), color=style.RED, alpha=0.07, lw=0)
+        feasible = times[(timeline.violation == 0).any(1)]
+        left, right = ax.get_xlim()
+        ax.axvspan(left, min(feasible, default=right), color=style.RED, alpha=0.07, lw=0)
         notes.append("shaded while nothing is feasible")
     style.heading(ax, title, *notes)
     style.island_key(ax, run.islands)
     style.legend(ax, keys)
 
 
-def diversity(run: Run, ax: Axes) -> None:
-    timeline, title = Timeline(run), "Diversity within each island"
+def diversity(study: Study, ax: Axes) -> None:
+    run, timeline, title = study.run, study.timeline, "Diversity within each island"
     if not len(timeline.epochs):
         return style.say_only(ax, title, "No epoch has been recorded yet")
     (rows, shown), grid = _sample(timeline), timeline.grid("diversity")
-    style.epoch_axis(ax, timeline.epochs[-1])
+    times = timeline.clock(against := study.against or "epoch")
+    style.time_axis(ax, against, times)
     if len(shown) <= style.FEW_ISLANDS and len(timeline.restarts) <= 2 * style.FEW_ISLANDS:
-        _lines(ax, timeline, rows, shown, grid[rows], linewidth=1.4)
-        style.legend(ax, style.mark_restarts(ax, *_given_up(timeline, shown, grid)))
+        _lines(ax, run.islands, times[rows], shown, grid[rows], linewidth=1.4)
+        style.legend(ax, style.mark_restarts(ax, *_given_up(timeline, times, shown, grid)))
         ax.set(ylim=(0, 1.02), ylabel="diversity")
         style.island_key(ax, run.islands)
     else:  # lines would be a tangle
         means = np.add.reduceat(grid[:, shown], rows) / np.diff(rows, append=len(grid))[:, None]
-        edges = (
-            np.append(timeline.epochs[rows], timeline.epochs[-1] + 1) - 0.5,
-            np.arange(len(shown) + 1) - 0.5,
-        )
+        left, right = ax.get_xlim()
+        halves = (times[rows][:-1] + times[rows][1:]) / 2
+        edges = [left, *halves, right], np.arange(len(shown) + 1) - 0.5
         mesh = ax.pcolormesh(
             *edges, means.T, cmap="viridis", norm=PowerNorm(0.5, 0, 1), rasterized=True
         )
@@ -82,18 +93,11 @@ def _sample(timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _lines(
-    ax: Axes,
-    timeline: Timeline,
-    rows: np.ndarray,
-    shown: np.ndarray,
-    values: np.ndarray,
-    **look: Any,
+    ax: Axes, islands: int, times: np.ndarray, shown: np.ndarray, values: np.ndarray, **look: Any
 ) -> None:
-    colours = style.island_colours(timeline.run.islands)[shown]
-    x, y = np.broadcast_arrays(
-        timeline.epochs[rows], np.where(np.isfinite(values), values, np.nan).T
-    )
-    if len(rows) == 1:
+    colours = style.island_colours(islands)[shown]
+    x, y = np.broadcast_arrays(times, np.where(np.isfinite(values), values, np.nan).T)
+    if len(times) == 1:
         ax.scatter(x, y, 16, colours, clip_on=False, alpha=look.get("alpha"))
     else:
         lines = LineCollection(list(np.dstack([x, y])), colors=colours, **look)
@@ -101,27 +105,27 @@ def _lines(
         ax.add_collection(lines)
 
 
-def _record(ax: Axes, timeline: Timeline) -> list[Line2D]:
+def _record(ax: Axes, timeline: Timeline, times: np.ndarray) -> list[Line2D]:
     records = timeline.records.query("violation == 0")
     if not len(records):
         return []
-    x, y = [*records.epoch, timeline.epochs[-1]], [*records.best, records.best.iloc[-1]]
     # Each record holds until the epoch before the next, as on the islands' own lines.
-    held = timeline.epochs[(timeline.epochs.searchsorted(x[1:]) - 1).clip(0)].clip(x[:-1])
-    x, y = np.column_stack([x[:-1], held]).ravel().tolist() + x[-1:], np.repeat(y, 2)[:-1].tolist()
+    starts = timeline.epochs.searchsorted(records.epoch)
+    ends = np.append(starts[1:], len(times)) - 1
+    x, y = times[np.column_stack([starts, ends]).ravel()], records.best.repeat(2)
     return ax.plot(x, y, color=style.INK, linewidth=2, label="best so far", zorder=3)
 
 
 def _given_up(
-    timeline: Timeline, shown: np.ndarray, grid: np.ndarray
+    timeline: Timeline, times: np.ndarray, shown: np.ndarray, grid: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the epoch of each restart, and the value on its island's line just before."""
+    """Return the time of each restart, and the value on its island's line just before."""
     restarts = timeline.restarts[timeline.restarts.island.isin(shown)]
     rows = (timeline.epochs.searchsorted(restarts.epoch) - 1).clip(0)
-    return restarts.epoch.to_numpy(), grid[rows, restarts.island]
+    return np.interp(restarts.epoch, timeline.epochs, times), grid[rows, restarts.island]
 
 
-def _fitness_axis(ax: Axes, best: np.ndarray, mean: np.ndarray) -> bool:
+def fitness_axis(ax: Axes, best: np.ndarray, mean: np.ndarray) -> bool:
     """Set the scale, and return whether it is logarithmic."""
     values = np.concatenate([best, mean], axis=None)
     values = values[np.isfinite(values)]

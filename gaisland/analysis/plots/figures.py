@@ -1,21 +1,26 @@
 """Puts plots on figures, and figures into files."""
 
-import functools
 import io
+import math
 import os
 import textwrap
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
-from matplotlib import font_manager, ft2font
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gaisland.analysis import output
-from gaisland.analysis.plots.kinds import KINDS, OF_FRONTS, kinds_for
-from gaisland.analysis.run import Run, Source, load
-from gaisland.analysis.summary import printable
-from gaisland.catalog import PROBLEMS
+from gaisland.analysis import comparison, output
+from gaisland.analysis.comparison import Sources
+from gaisland.analysis.plots import several
+from gaisland.analysis.plots.fonts import fonts_for
+from gaisland.analysis.plots.kinds import KINDS, OF_BUILT_INS, kinds_for, why_not
+from gaisland.analysis.run import Source, load
+from gaisland.analysis.study import Study
+from gaisland.analysis.timeline import CLOCKS
+from gaisland.analysis.wording import printable
 from gaisland.config.messages import one_of
 from islands.core.errors import InputError
 
@@ -27,80 +32,67 @@ FORMATS = {
 }
 DOTS_PER_INCH = 150
 WIDE, SQUARE, PANEL = (8.0, 5.0), (7.0, 7.0), (5.6, 4.5)
+#: The options of `plot`, and the plots that each is for.
+OPTIONS = {
+    "epoch": "plots of a solution",
+    "against": "learning, diversity and growth",
+    "within": "parameters, ranges and correlations",
+    "parameters": "parameters, ranges, correlations and failures",
+    "objective": "parameters",
+    "by": "several runs",
+}
+#: The order in which kinds get one of the overview's four places.
+OVERVIEW = (
+    "front", "growth", "learning", "attacks", "square", "tour", "parameters", "ranges", "failures",
+    "constraints", "correlations", "finders", "stages", "migration", "ancestry", "diversity",
+)  # fmt: skip
 
 
-def plot(run: Source, kind: str, ax: Axes | None = None, *, epoch: int | None = None) -> Axes:
-    """Draw one kind of plot on `ax`, or on a new pyplot figure, and return the axes.
+def plot(run: Sources, kind: str = "overview", ax: Axes | None = None, **options: Any) -> Any:
+    """Draw a plot on `ax`, or on a new pyplot figure, and return the axes.
 
-    A plot of a solution shows the run's best, or with `epoch`, that snapshot's best.
+    Args:
+        run: a folder, a `Run` or a `Result`. Several, given as a list, a pattern or a dict of
+            names, are drawn as the median and the quartiles of each setting.
+        kind: the overview has several plots, and returns a list of their axes.
+        epoch: for a plot of a solution, the snapshot whose best is drawn.
+        against: for a curve, "epoch", "evaluations" or "seconds".
+        parameters: the names of those to draw.
+        within: how much worse than the best a solution may be, and still count as near-best.
+        objective: of several, the one that is drawn against the parameters.
+        by: the config keys that tell several runs' settings apart. By default, those that differ.
     """
-    run, chosen = load(run), KINDS[one_of("kind", kind, KINDS)]
-    if epoch is not None and not chosen.of_solution:
-        raise InputError(f"epoch: applies to plots of a solution; {kind} shows every epoch")
-    if kind in OF_FRONTS and not run.objectives:
-        raise InputError(f"kind: {kind} needs several objectives, and this run has one")
-    if chosen.of_solution and kind not in (*PROBLEMS[run.type].plots, *OF_FRONTS):
-        owner = next(name for name, built_in in PROBLEMS.items() if kind in built_in.plots)
-        fitting = ", ".join(kinds_for(run)) or "learning"
-        raise InputError(
-            f"kind: {kind} draws a {owner} problem, and this is {run.problem!r}; "
-            f"use one of {fitting}"
-        )
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = _dressed(pyplot.figure(), run, kind)
-    chosen.draw(run, ax, *([epoch] if chosen.of_solution else []))
-    return ax
+    return _draw(run, kind, ax, None, options)
 
 
-def overview(run: Source, figure: Figure | None = None, *, epoch: int | None = None) -> Figure:
-    """Draw up to four plots of a run together: its progress, its islands and its solution."""
-    run = load(run)
-    kinds = kinds_for(run) or ["learning"]
-    solutions = [kind for kind in kinds if KINDS[kind].of_solution][:1]
-    if epoch is not None and not solutions:
-        raise InputError(f"epoch: applies to plots of a solution, and {run.problem!r} has none")
-    if run.objectives:
-        kinds = kinds[:4]
-    else:
-        kinds = [kind for kind in kinds if not KINDS[kind].of_solution] + solutions
-    if len(kinds) > 4:
-        kinds = ["learning", "migration", "ancestry", *solutions]
-    if figure is None:
-        from matplotlib import pyplot
-
-        figure = pyplot.figure()
+def overview(run: Source, figure: Figure | None = None, **options: Any) -> Figure:
+    """Draw up to four plots of a run together, and return the figure."""
+    options = _given(options)
+    study = Study(load(run), **{name: options[name] for name in options.keys() - {"by"}})
+    fitting = kinds_for(study) or ["learning"]
+    kinds = [kind for kind in OVERVIEW if kind in fitting][:4] or fitting[:1]
+    # The progress comes first, and a built-in problem's solution last.
+    kinds.sort(key=lambda kind: (kind in OF_BUILT_INS, kind != "front", kind != "learning"))
+    _check(options, {name for kind in kinds for name in KINDS[kind].options}, "this overview")
     rows, columns = (2, 2) if len(kinds) == 4 else (1, len(kinds))
-    _prepare(figure, run, (columns * PANEL[0], rows * PANEL[1]))
-    for place, kind in enumerate(kinds, 1):
-        axes = figure.add_subplot(rows, columns, place)
-        plot(run, kind, axes, epoch=epoch if kind in solutions else None)
+    figure = _prepared(figure, _title(study), (columns * PANEL[0], rows * PANEL[1]))
+    # Each has a subfigure, so that one plot's long labels do not squeeze its neighbours.
+    for kind, part in zip(kinds, figure.subfigures(rows, columns, squeeze=False).flat, strict=True):
+        KINDS[kind].draw(study, part.add_subplot())
     return figure
 
 
-def save_plot(
-    run: Source, kind: str, file: str | os.PathLike[str], *, epoch: int | None = None
-) -> Path:
-    """Write a plot, or the "overview", to a PNG or SVG file. It needs no display."""
-    run, form = load(run), Path(file).suffix.lower()[1:]
-    one_of("kind", kind, ["overview", *KINDS])
+def save_plot(run: Sources, kind: str, file: str | os.PathLike[str], **options: Any) -> Path:
+    """Write what `plot` draws to a PNG or SVG file. It needs no display."""
+    form = Path(file).suffix.lower()[1:]
     if form not in FORMATS:
         raise InputError(f"{file}: a plot's name should end in .png or .svg")
 
     def make() -> bytes:
-        figure = Figure()
-        if kind == "overview":
-            overview(run, figure, epoch=epoch)
-        else:
-            plot(run, kind, _dressed(figure, run, kind), epoch=epoch)
+        _draw(run, kind, None, figure := Figure(), options)
         return encoded(figure, form)
 
     return output.save(file, "plot", FORMATS[form][1].encode(), make)
-
-
-def blank(inches: tuple[float, float]) -> Figure:
-    return Figure(inches, layout="constrained")
 
 
 def encoded(figure: Figure, form: str) -> bytes:
@@ -111,39 +103,76 @@ def encoded(figure: Figure, form: str) -> bytes:
     return stream.getvalue()
 
 
-def _dressed(figure: Figure, run: Run, kind: str) -> Axes:
-    square = (KINDS[kind].of_solution and kind not in OF_FRONTS) or kind == "migration"
-    _prepare(figure, run, SQUARE if square else WIDE)
-    return figure.add_subplot()
+def _draw(
+    run: Sources, kind: str, ax: Axes | None, figure: Figure | None, options: dict[str, Any]
+) -> Any:
+    one_of("kind", kind, ["overview", *KINDS])
+    options = _given(options)
+    if comparison.are_several(run):
+        return _draw_several(run, kind, ax, figure, options)
+    only: Any = run
+    if kind == "overview":
+        if ax is not None:
+            raise InputError("ax: the overview needs a whole figure; name one kind of plot")
+        return overview(only, figure, **options).axes
+    _check(options, KINDS[kind].options, kind)
+    study = Study(load(only), **options)
+    if reason := why_not(study, kind):
+        fitting = ", ".join(kinds_for(study)) or "learning"
+        raise InputError(f"kind: {kind} does not apply, since {reason}; use one of {fitting}")
+    ax = ax or _prepared(figure, _title(study), _inches(study, kind)).add_subplot()
+    KINDS[kind].draw(study, ax)
+    return ax
 
 
-def _prepare(figure: Figure, run: Run, inches: tuple[float, float]) -> None:
+def _draw_several(
+    runs: Sources, kind: str, ax: Axes | None, figure: Figure | None, options: dict[str, Any]
+) -> Axes:
+    if kind not in ("overview", *several.KINDS):
+        raise InputError(f"kind: {kind} draws one run; for several, use {', '.join(several.KINDS)}")
+    _check(options, ("against", "by"), "several runs")
+    against = one_of("against", options.get("against", "evaluations"), CLOCKS)
+    groups = comparison.by_setting(runs, options.get("by"))
+    problems = dict.fromkeys(run.problem for group in groups.values() for run in group)
+    ax = ax or _prepared(figure, ", ".join(problems), WIDE).add_subplot()
+    several.several(groups, kind, against, ax)
+    return ax
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {one_of("option", name, OPTIONS): v for name, v in options.items() if v is not None}
+
+
+def _check(options: dict[str, Any], followed: Iterable[str], subject: str) -> None:
+    for name in sorted(options.keys() - followed):
+        raise InputError(f"{name}: applies to {OPTIONS[name]}, and not to {subject}")
+
+
+def _title(study: Study) -> str:
+    run = study.run
+    return f"{run.name} · {run.problem}" if run.has_folder else run.problem
+
+
+def _inches(study: Study, kind: str) -> tuple[float, float]:
+    if kind == "parameters":
+        count = len(study.chosen(12, study.landscape.by_influence))
+        rows = math.ceil(count / max(4, math.isqrt(count)))
+        return (10.0 if count > 2 else WIDE[0]), max(4.5, 1.4 + 1.9 * rows)
+    if kind == "ranges":
+        count = len(study.chosen(len(study.run.parameter_list), study.landscape.by_influence))
+        return WIDE[0], min(10.0, max(3.5, 2.4 + 0.25 * count))
+    return SQUARE if kind in (*OF_BUILT_INS, "migration") else WIDE
+
+
+def _prepared(figure: Figure | None, title: str, inches: tuple[float, float]) -> Figure:
+    if figure is None:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure()
     figure.set_size_inches(inches)
     figure.set_layout_engine("constrained", h_pad=0.1, w_pad=0.1, hspace=0.05)
-    title = printable(f"{run.name} · {run.problem}")
+    title = printable(title)
     wide = any(ord(letter) > 0x2E7F for letter in title)  # East Asian letters take twice the room
     lines = textwrap.fill(title, int(inches[0] * (5 if wide else 8)), max_lines=2, placeholder="…")
-    figure.suptitle(lines, size=13, family=_fonts_for(lines), parse_math=False, usetex=False)
-
-
-def _fonts_for(text: str) -> list[str]:
-    """Return the usual font, and after it installed ones with the letters that it lacks."""
-    families = list(mpl.rcParams["font.family"])
-    usual = font_manager.findfont(font_manager.FontProperties())
-    missing = {ord(letter) for letter in text if letter != "\n"} - _letters_of(usual)
-    regular = (
-        f for f in font_manager.fontManager.ttflist if f.style == "normal" and f.weight == 400
-    )
-    for font in sorted(regular, key=lambda font: ("Sans" not in font.name, font.name)):
-        if missing and "Last Resort" not in font.name and missing & _letters_of(font.fname):
-            families.append(font.name)
-            missing -= _letters_of(font.fname)
-    return families
-
-
-@functools.lru_cache(4)
-def _letters_of(file: str) -> set[int]:
-    try:
-        return set(ft2font.FT2Font(str(file)).get_charmap())
-    except (OSError, RuntimeError):  # uninstalled since matplotlib listed it
-        return set()
+    figure.suptitle(lines, size=13, family=fonts_for(lines), parse_math=False, usetex=False)
+    return figure

@@ -10,15 +10,14 @@ from matplotlib.patches import Circle
 from matplotlib.ticker import PercentFormatter
 
 from gaisland.analysis.plots import style
-from gaisland.analysis.run import Run
-from gaisland.analysis.timeline import Timeline
+from gaisland.analysis.study import Study
 
 LABELS = 12
 HELP = ListedColormap(colormaps["Blues"](np.linspace(0.3, 1, 64))).with_extremes(bad=style.FAINT)
 
 
-def migration(run: Run, ax: Axes) -> None:
-    migrants, title = Timeline(run).migrants, "Migration"
+def migration(study: Study, ax: Axes) -> None:
+    run, migrants, title = study.run, study.timeline.migrants, "Migration"
     if not len(migrants):
         return style.say_only(ax, title, "No migrants have travelled")
     # Many islands are taken in groups of neighbours.

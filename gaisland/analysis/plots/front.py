@@ -11,7 +11,9 @@ from matplotlib.lines import Line2D
 
 from gaisland.analysis.plots import style
 from gaisland.analysis.run import Run
-from gaisland.analysis.timeline import spread
+from gaisland.analysis.study import Study
+from gaisland.analysis.timeline import Timeline, spread
+from gaisland.analysis.wording import counted
 from gaisland.front_text import short
 from islands.pareto import indicators
 
@@ -40,49 +42,43 @@ def shows_finders(run: Run) -> bool:
     return run.islands > 1 and _count(run) == 3
 
 
-def growth(run: Run, ax: Axes) -> None:
-    """The box is the last front's, since the run's own reference point may lie far out."""
-    title, epochs = "Growth of the front", np.array(run.front_snapshots)
-    if not len(epochs):
-        return style.say_only(ax, title, NOTHING)
+def volumes(timeline: Timeline, against: str, reference: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the times of some snapshots, with the front's hypervolume and its size at each."""
+    run, epochs = timeline.run, np.array(timeline.run.front_snapshots, int)
     epochs = epochs[spread(len(epochs), MEASURED)]
-    fronts = [_points(run, epoch)[0] * _signs(run) for epoch in epochs.tolist()]
-    reference = indicators.reference_for(fronts[-1])
-    volumes = np.array([indicators.hypervolume(f, reference, 8 * indicators.ROUGH) for f in fronts])
-    spent = _evaluations(run, epochs)
-    keys = ax.plot(
-        spent,
-        100 * volumes / volumes[-1],
-        "o-",
-        ms=3,
-        color=style.INK,
-        clip_on=False,
-        label="hypervolume",
-    )
-    sizes = ax.twinx()
-    keys += sizes.plot(
-        spent, list(map(len, fronts)), ":", color=style.BLUE, clip_on=False, label="points"
-    )
-    ax.set(xscale="log", xlabel="evaluations (log scale)", ylabel="% of the last hypervolume")
-    ax.set_ylim(0, None)
-    ax.xaxis.set_major_formatter(style.COMMAS)
-    ax.tick_params(axis="x", which="minor", labelbottom=False)
+    fronts = [run.front_at(epoch).costs() for epoch in epochs.tolist()]
+    measured = [indicators.hypervolume(costs, reference, 8 * indicators.ROUGH) for costs in fronts]
+    return timeline.clock(against, epochs), np.array(measured), np.array(list(map(len, fronts)))
+
+
+def growth(study: Study, ax: Axes) -> None:
+    """The box is the last front's, since the run's own reference point may lie far out."""
+    title, against = "Growth of the front", study.against or "evaluations"
+    if not study.run.front_snapshots:
+        return style.say_only(ax, title, NOTHING)
+    reference = indicators.reference_for(study.run.front.costs())
+    times, measured, points = volumes(study.timeline, against, reference)
+    shares, sizes = 100 * measured / measured[-1], ax.twinx()
+    keys = ax.plot(times, shares, "o-", ms=3, c=style.INK, clip_on=False, label="hypervolume")
+    keys += sizes.plot(times, points, ":", c=style.BLUE, clip_on=False, label="points")
+    style.time_axis(ax, against, times)
+    ax.set(ylabel="% of the last hypervolume", ylim=(0, None))
     sizes.set_ylabel("points", color=style.BLUE)
     sizes.set_ylim(0, None)
     sizes.yaxis.set_major_locator(style.whole_ticks())
-    for axes in ax, sizes:
-        axes.spines["top"].set_visible(False)
-        axes.tick_params(labelsize=9)
+    sizes.spines["top"].set_visible(False)
+    sizes.tick_params(labelsize=9)
     style.heading(ax, title, "within the last front's own range")
     style.legend(ax, keys)
 
 
-def stages(run: Run, ax: Axes) -> None:
+def stages(study: Study, ax: Axes) -> None:
+    run = study.run
     title, epochs = "The front at several stages", np.array(run.front_snapshots)
     if not len(epochs):
         return style.say_only(ax, title, NOTHING)
     epochs = epochs[spread(len(epochs), STAGES, logarithmic=True)]
-    spent = _evaluations(run, epochs)
+    spent = study.timeline.clock("evaluations", epochs)
     shades = ScalarMappable(Normalize(-0.5, len(epochs) - 0.5), "viridis_r")
     shades.set_cmap(shades.cmap.resampled(len(epochs)))
     for stage, epoch in enumerate(epochs.tolist()):
@@ -117,25 +113,25 @@ def _scatter(run: Run, ax: Axes, values: np.ndarray, **look: Any) -> ScalarMappa
 
 def _parallel(run: Run, ax: Axes, values: np.ndarray, colours: np.ndarray) -> None:
     """Each objective has an axis of its own, with its best value at the top."""
-    costs, places = values * _signs(run), np.arange(_count(run))
+    costs, places = values * run.signs, np.arange(_count(run))
     lines = np.dstack(np.broadcast_arrays(places, 1 - indicators.scaled(costs)))
     alpha = float(np.clip(5 / len(values) ** 0.5, 0.05, 0.8))
     ax.add_collection(LineCollection(list(lines), colors=colours, lw=0.6, alpha=alpha))
     ax.vlines(places, 0, 1, color=style.INK, lw=0.8)
     for height, end in (1.04, costs.min(axis=0)), (-0.04, costs.max(axis=0)):
-        for place, value in enumerate(end * _signs(run) + 0.0):
+        for place, value in enumerate(end * run.signs + 0.0):
             words = short(value) if len(places) <= 5 else f"{value:.2g}"
             ax.text(place, height, words, size=8 if len(places) <= 8 else 6, **style.CENTRED)
-    names = [_plain(name) for name in run.objectives.names]  # type: ignore[union-attr]
-    slanted: Any = {"rotation": 30, "ha": "right"} if len("".join(names)) > 40 else {}
-    ax.set_xticks(places, names, size=9, **slanted)
+    assert run.objectives
+    names = run.objectives.names
+    style.name_ticks(ax, "x", places, names, slanted=len("".join(names)) > 40, most=40)
     ax.set(xlim=(-0.3, places[-1] + 0.3), ylim=(-0.08, 1.08), yticks=[], ylabel="worst to best")
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
 
 
 def _finish(run: Run, ax: Axes, values: np.ndarray, title: str, epoch: int | None) -> None:
-    costs = values * _signs(run)
+    costs = values * run.signs
     knee = indicators.knee(costs)
     keys: list[Line2D]
     if _count(run) <= 3:
@@ -143,7 +139,7 @@ def _finish(run: Run, ax: Axes, values: np.ndarray, title: str, epoch: int | Non
     else:
         keys = ax.plot(1 - indicators.scaled(costs)[knee], color=style.INK, lw=2, label="knee")
     when = "" if epoch is None else "the last snapshot" if epoch == -1 else f"epoch {epoch:,}"
-    style.heading(ax, title, f"{len(values):,} point{'s' * (len(values) != 1)}", when)
+    style.heading(ax, title, counted(len(values), "point"), when)
     style.legend(ax, keys)
 
 
@@ -152,26 +148,11 @@ def _points(run: Run, epoch: int | None) -> tuple[np.ndarray, np.ndarray]:
     return table.iloc[:, : _count(run)].to_numpy(float), table.island.to_numpy()
 
 
-def _evaluations(run: Run, epochs: np.ndarray) -> np.ndarray:
-    totals = run.history.groupby("epoch").evaluations.sum()
-    return totals.reindex(epochs, method="ffill").to_numpy()
-
-
-def _signs(run: Run) -> np.ndarray:
-    assert run.objectives
-    return run.objectives.signs
-
-
 def _count(run: Run) -> int:
-    return len(_signs(run))
+    return len(run.signs)
 
 
 def _label(run: Run, j: int) -> str:
     assert run.objectives
-    better = "lower" if _signs(run)[j] > 0 else "higher"
-    return f"{_plain(run.objectives.names[j])} ({better} is better)"
-
-
-def _plain(name: str) -> str:
-    """Matplotlib would read what stands between dollar signs as mathematics."""
-    return name[:40].replace("$", r"\$")
+    better = "lower" if run.signs[j] > 0 else "higher"
+    return f"{style.plain(run.objectives.names[j])} ({better} is better)"

@@ -7,10 +7,10 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import PercentFormatter
 
-from gaisland.analysis.findings import counted
 from gaisland.analysis.plots import style
 from gaisland.analysis.run import Run
 from gaisland.analysis.timeline import spread
+from gaisland.analysis.wording import counted
 from gaisland.terminal import number
 from islands.core.errors import InputError
 from islands.problems.queens import count_attacks

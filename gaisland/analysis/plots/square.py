@@ -10,13 +10,13 @@ from matplotlib.colors import ListedColormap
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
-from gaisland.analysis.findings import counted
 from gaisland.analysis.plots import style
 from gaisland.analysis.run import Run
+from gaisland.analysis.wording import counted
 from islands.core.errors import InputError
 
 NUMBERED = 16  # larger squares are drawn in colour alone
-GREEN, GIVEN = "#2a7f46", "#d5e3f1"
+GIVEN = "#d5e3f1"
 
 
 def order_of(run: Run) -> int:
@@ -38,7 +38,7 @@ def square(run: Run, ax: Axes, epoch: int | None = None) -> None:
     lines, after, before = np.arange(order), order - 0.5 + gap, -0.5 - gap
     x = np.concatenate([np.full(order, after), lines, [after, after]])
     y = np.concatenate([lines, np.full(order, after), [after, before]])
-    colours = np.where(sums == wanted, GREEN, style.RED)
+    colours = np.where(sums == wanted, style.GREEN, style.RED)
     if order <= NUMBERED:
         edges = np.arange(order + 1) - 0.5
         shades = ListedColormap(["white", GIVEN])

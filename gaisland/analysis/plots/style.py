@@ -1,5 +1,7 @@
 """What the plots have in common."""
 
+import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,15 +11,22 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullLocator
 
+from gaisland.analysis.landscape import Landscape
+from gaisland.analysis.plots.fonts import fonts_for
 from gaisland.analysis.run import Best, Run
+from gaisland.analysis.wording import printable
+from gaisland.parameters import CHOICE, WHOLE
 from islands.core.errors import InputError
 
 INK, MUTED, FAINT, RED, BLUE = "#1f2933", "#56616c", "#e4e8ec", "#d62728", "#1f66a8"
+GREY, GREEN, ORANGE = "#aab4be", "#2a7f46", "#e08a1e"
 FEW_ISLANDS = 10  # as many as colours can tell apart
 MOST_ISLANDS = 64  # of more than these, an even sample is drawn
 LONG_RUN = 1000  # epochs, beyond which time is logarithmic so that the start stays visible
+LONG_RANGE = 100  # likewise for evaluations and seconds, as the ratio of the last to the first
+AXES_SHARE = 0.77  # of their room, by matplotlib's default margins
 RASTERIZED = 5000  # marks, beyond which an SVG holds them as a picture
 COMMAS = "{x:,.0f}"
 CENTRED: dict[str, Any] = {"ha": "center", "va": "center_baseline"}
@@ -37,6 +46,7 @@ def heading(ax: Axes, title: str, *notes: str) -> None:
 
 def say_only(ax: Axes, title: str, reason: str) -> None:
     heading(ax, title)
+    reason = textwrap.fill(reason[0].upper() + reason[1:], 45)
     ax.text(0.5, 0.5, reason, ha="center", va="center", color=MUTED, transform=ax.transAxes)
     ax.set_axis_off()
 
@@ -50,15 +60,110 @@ def plain_frame(ax: Axes) -> None:
     ax.tick_params(labelsize=9)
 
 
-def epoch_axis(ax: Axes, last: int) -> None:
+def inches_of(ax: Axes) -> tuple[float, float]:
+    """Return the room that the axes have, with that of their labels, before any layout is made."""
+    box, per_inch = ax.get_window_extent(), AXES_SHARE * ax.figure.dpi
+    return box.width / per_inch, box.height / per_inch
+
+
+def plain(name: str, most: int = 40) -> str:
+    """Matplotlib would read what stands between dollar signs as mathematics."""
+    name = printable(name.replace("\n", " "))
+    return (name if len(name) <= most else f"{name[: most - 1]}…").replace("$", r"\$")
+
+
+def label(ax: Axes, axis: str, text: str, most: int = 70, **look: Any) -> None:
+    """Label an axis with text that may be the user's."""
+    getattr(ax, f"set_{axis}label")(plain(text, most), family=fonts_for(text), **look)
+
+
+def name_ticks(
+    ax: Axes, axis: str, places: Any, names: Sequence[str], slanted: bool = False, most: int = 22
+) -> None:
+    look: dict[str, Any] = {"rotation": 35, "ha": "right"} if slanted else {}
+    labels, family = [plain(name, most) for name in names], fonts_for("".join(names))
+    getattr(ax, f"set_{axis}ticks")(places, labels, size=9, family=family, **look)
+
+
+def side_notes(ax: Axes, notes: Sequence[str], colours: Sequence[str]) -> None:
+    """Write a note to the right of each row."""
+    for row, (note, colour) in enumerate(zip(notes, colours, strict=True)):
+        ax.annotate(
+            plain(note, 26), (1, row), (6, 0), xycoords=ax.get_yaxis_transform(),
+            textcoords="offset points", size=9, color=colour, va="center", family=fonts_for(note),
+        )  # fmt: skip
+
+
+def bare_rows(ax: Axes, count: int) -> None:
+    ax.set_ylim(count - 0.5, -0.5)
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0, labelsize=9)
+
+
+def time_axis(ax: Axes, against: str, times: np.ndarray) -> None:
+    """Set up the x axis for these rising epochs, evaluations or seconds."""
     plain_frame(ax)
-    if last > LONG_RUN:
-        ax.set_xscale("symlog", linthresh=1, linscale=0.3)
+    last = times[-1] or 1
+    if against == "epoch":
+        first, logarithmic = 0, last > LONG_RUN
+        if logarithmic:
+            ax.set_xscale("symlog", linthresh=1, linscale=0.3)
+    elif logarithmic := 0 < LONG_RANGE * (first := times[0]) < last:
+        ax.set_xscale("log")
+    if logarithmic:
         ax.xaxis.set_minor_locator(NullLocator())
     else:
-        ax.xaxis.set_major_locator(whole_ticks())
-    ax.xaxis.set_major_formatter(COMMAS)
-    ax.set(xlim=(0, max(1, last)), xlabel="epoch (log scale)" if last > LONG_RUN else "epoch")
+        ax.xaxis.set_major_locator(MaxNLocator(6) if against == "seconds" else whole_ticks(6))
+    ax.xaxis.set_major_formatter("{x:,.6g}" if against == "seconds" else COMMAS)
+    ax.set_xlim(first if logarithmic else 0, last)
+    ax.set_xlabel(f"{against}{' (log scale)' * bool(logarithmic)}")
+
+
+def parameter_axis(ax: Axes, axis: str, landscape: Landscape, column: int, ticks: int = 3) -> None:
+    """Make an axis span a parameter's bounds, on its own scale."""
+    parameters, scale = landscape.parameters, getattr(ax, f"{axis}axis")
+    parameter, low, high = parameters[column], parameters.low[column], parameters.high[column]
+    if parameter.kind == CHOICE:
+        options = np.arange(high + 1)[:: -(-int(high + 1) // (2 * ticks))]
+        names = [parameter.text(option) for option in options]
+        most = 22 if axis == "y" else max(3, 7 * ticks // len(names))
+        name_ticks(ax, axis, options, names, most=most)
+    elif parameter.log:
+        ax.set(**{f"{axis}scale": "log"})
+        few = high < 30 * low
+        scale.set_major_locator(LogLocator(subs=(1, 2, 5) if few else (1,), numticks=ticks + 1))
+        scale.set_minor_locator(NullLocator())
+    else:
+        scale.set_major_locator(MaxNLocator(ticks, integer=parameter.kind == WHOLE))
+    if parameter.kind != CHOICE:
+        scale.set_major_formatter("{x:.6g}")
+    if parameter.log:
+        room = (high / low) ** 0.04
+        ax.set(**{f"{axis}lim": (low / room, high * room)})
+    else:
+        room = max(0.04 * (high - low), 0.5 * (parameter.kind in (CHOICE, WHOLE))) or 1
+        ax.set(**{f"{axis}lim": (low - room, high + room)})
+    label(ax, axis, parameter.name, 7 * ticks, size=9, labelpad=2)
+
+
+def jittered(landscape: Landscape, column: int) -> np.ndarray:
+    """Return a parameter's values, with whole ones scattered so that their dots stay apart."""
+    values, parameter = landscape.values[:, column], landscape.parameters[column]
+    if parameter.kind not in (CHOICE, WHOLE) or parameter.log:
+        return values
+    return values + np.random.default_rng(column).uniform(-0.2, 0.2, len(values))
+
+
+def dots(
+    ax: Axes, x: np.ndarray, y: np.ndarray, size: float, colour: str, label: str, marker: str = "o"
+) -> None:
+    """Draw a scatter in one colour. As a line without its joins, that is several times quicker."""
+    many = len(x) > RASTERIZED // 25
+    ax.plot(x, y, marker, ms=size**0.5, mew=0, c=colour, alpha=0.75, label=label, rasterized=many)
+
+
+def mark_best(ax: Axes, place: Any, label: str) -> None:
+    ax.plot(*place, "*", ms=9, mfc="#ffd23f", mec=INK, mew=0.7, label=label, zorder=5)
 
 
 def island_rows(ax: Axes, shown: np.ndarray) -> None:
@@ -105,13 +210,14 @@ def mark_restarts(ax: Axes, x: np.ndarray, y: np.ndarray) -> list[Line2D]:
     )  # fmt: skip
 
 
-def legend(ax: Axes, handles: list) -> None:
+def legend(ax: Axes, handles: list, columns: int = 5, below: float = 4.2) -> None:
     """Put a key under the axes, where it hides nothing."""
     if handles:
+        labels = [handle.get_label() for handle in handles]
         key = ax.legend(
-            handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=4.2,
-            ncols=4, fontsize=9, frameon=False, handlelength=1.5, columnspacing=1.1,
-            handletextpad=0.5, borderpad=0,
+            handles, labels, loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=below,
+            ncols=columns, prop={"size": 9, "family": fonts_for("".join(labels))}, frameon=False,
+            handlelength=1.5, columnspacing=1.1, handletextpad=0.5, borderpad=0,
         )  # fmt: skip
         for sample in key.get_lines():
             sample.set(markersize=6.5, markeredgewidth=0.9)

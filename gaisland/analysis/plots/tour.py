@@ -35,7 +35,7 @@ def tour(run: Run, ax: Axes, epoch: int | None = None) -> None:
         ax.plot(*points.T, "o", ms=2.4 * weight, mew=0, color=style.INK, rasterized=many)
     keys = []
     if start or not closed:
-        keys += ax.plot(*route[0], "o", ms=8, mec="white", color="#2a7f46", label="start")
+        keys += ax.plot(*route[0], "o", ms=8, mec="white", color=style.GREEN, label="start")
     if not closed:
         keys += ax.plot(*route[-1], "s", ms=7, mec="white", color=style.RED, label="end")
     ax.locator_params(nbins=5)

@@ -1,0 +1,204 @@
+"""A look round the best solution of a compiled run, for its plots and findings.
+
+A compiled run keeps no trials, and its snapshots hold little but near-copies of the best. Compiled
+calls are cheap and have no side effects, so a few more are made once the run is over. Some are
+spread over the bounds, and some move one parameter alone. The others come from walkers that start
+at the best solution and stay among those that are nearly as good.
+They step along their own differences, so that they follow a valley,
+as in ter Braak, "A Markov Chain Monte Carlo version of the genetic algorithm Differential
+Evolution" (2006). The survey changes nothing in the result.
+"""
+
+import io
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gaisland import catalog
+from gaisland.parameters import CHOICE, SHARE, WHOLE, Parameters, bounds_of
+from islands.core.population import Individuals
+from islands.core.scores import COST, VIOLATION
+from islands.evaluation.amounts import COUNTS
+
+if TYPE_CHECKING:
+    from gaisland.results import Result
+
+LEAST_CALLS, MOST_CALLS, MOST_GENES = 200, 16_000, 2_000_000
+# A survey may take this share of the run's evaluations, or these seconds if that allows more.
+SHARE_OF_RUN, SECONDS = 0.05, 0.05
+SPREAD, MOST_SPREAD = 0.2, 1000  # These are its calls that are spread over the bounds.
+SLICE_STEPS, SHORTEST = 24, 2e-3  # A step is a share of the way across the bounds.
+ROUNDS, LEAST_WALKERS = 200, 12
+KEPT, KEPT_GENES = 5000, 500_000  # Of more samples than these, an even share is kept.
+NEAR, NEGLIGIBLE = 0.01, 1e-6  # see `usual_margin`
+
+
+class Survey(NamedTuple):
+    genes: np.ndarray
+    scores: np.ndarray  # the violation, and then each cost
+    inequalities: np.ndarray  # a column for each constraint
+    equalities: np.ndarray
+    spread: np.ndarray  # whether each row is one of those that are spread over the bounds
+
+    def to_bytes(self) -> bytes:
+        stream = io.BytesIO()
+        np.savez(stream, allow_pickle=False, **self._asdict())
+        return stream.getvalue()
+
+
+def usual_margin(best: float, random_costs: np.ndarray) -> float:
+    """Return how much worse than the best cost a solution may be, and still be nearly as good.
+
+    That is a small share of the best itself, unless it is next to zero or has a large offset. The
+    way from the best to a random solution shows both.
+    """
+    gaps = np.abs(random_costs[np.isfinite(random_costs)] - best)
+    gap = float(np.median(gaps[gaps > 0])) if gaps.any() else 0.0
+    return float(np.clip(NEAR * abs(best), NEGLIGIBLE * gap, NEAR * gap))
+
+
+def amounts_in(scores: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the inequalities and the equalities of many scores. Those of a failure are NaN."""
+    tails = scores[:, first:]
+    counts = np.nan_to_num(tails[:, :COUNTS]).max(axis=0, initial=0).astype(int)
+    left, right = counts if len(counts) else (0, 0)
+    return tails[:, COUNTS : COUNTS + left], tails[:, ::-1][:, :right]
+
+
+def survey_of(result: "Result") -> Survey | None:
+    """Return None where the run has trials, or where further calls would be unsafe or slow."""
+    problem = result.problem
+    if (
+        len(result._trials)
+        or result._genes is None
+        or result.stopped_by in ("error", "interrupted", None)
+        or catalog.type_of(problem) != catalog.OWN
+        # The user's own operators may keep to rules that the fitness relies on.
+        or any((problem.repair, problem.crossover, problem.mutation, problem.batch))
+        or problem.compile is False
+    ):
+        return None
+    parameters = Parameters.of(problem.genome.describe(), bounds_of(problem.genome))
+    affordable = result.evaluations * max(SHARE_OF_RUN, SECONDS / max(result.search_seconds, 1e-9))
+    calls = int(min(MOST_CALLS, affordable, MOST_GENES / problem.genome.size))
+    if not parameters or calls < LEAST_CALLS:
+        return None
+    with np.errstate(all="ignore"):
+        return _Surveyor(result, parameters).survey(calls)
+
+
+class _Surveyor:
+    def __init__(self, result: "Result", parameters: Parameters) -> None:
+        from islands.compiling.compiler import Compiler
+        from islands.evaluation.scorer import Scorer
+
+        self._result, self._parameters = result, parameters
+        self._scorer = Scorer(result.problem, Compiler())
+        self._rng = np.random.default_rng(result.seed)
+        self._genes, kinds = parameters.column("gene"), parameters.column("kind")
+        self._whole, self._choice = np.isin(kinds, (WHOLE, CHOICE)), kinds == CHOICE
+        fields = parameters.column("field")
+        self._shares = [self._genes[fields == field] for field in set(fields[kinds == SHARE])]
+        self._kept: list[tuple[np.ndarray, np.ndarray]] = []
+
+    def survey(self, calls: int) -> Survey | None:
+        result, spread = self._result, min(MOST_SPREAD, int(SPREAD * calls))
+        best = np.asarray(result._genes)[None]
+        if not self._scorer.is_all_compiled or not self._is_as_it_was(best):
+            return None
+        places = self._rng.random((spread, len(self._parameters)))
+        random = self._keep(self._moved(best.repeat(spread, axis=0), places))
+        if result._frontier and len(front := result._frontier.points.genomes):
+            self._keep(front[:: 1 + len(front) // calls])  # This gives their constraints' amounts.
+        elif result.feasible:
+            sliced = self._slice(best, min(calls, KEPT, KEPT_GENES // best.size) // 2)
+            self._walk(best, random[:, COST], calls - spread - sliced)
+        genes, scores = map(np.concatenate, zip(*self._kept, strict=True))
+        first, is_spread = result.problem.first_amount, np.arange(len(genes)) < spread
+        return Survey(genes, scores[:, :first], *amounts_in(scores, first), is_spread)
+
+    def _is_as_it_was(self, best: np.ndarray) -> bool:
+        """A result may be plotted long after its run, when the problem's data has been edited."""
+        result, cost = self._result, self._score(best)[0, COST]
+        fitness = next(iter(result.best.values())) if result.problem.several else result.best
+        return result.best_error is not None or np.isclose(result.problem.sign * cost, fitness)
+
+    def _slice(self, best: np.ndarray, most: int) -> int:
+        """Move each parameter alone, both ways, in up to `most` calls. Return their number."""
+        count = len(self._parameters)
+        lengths = np.geomspace(1, SHORTEST, min(SLICE_STEPS, most // (2 * count)))
+        steps = np.tile([*lengths, *-lengths], count)
+        if len(steps):
+            columns, sliced = (
+                np.arange(count).repeat(len(steps) // count),
+                best.repeat(len(steps), 0),
+            )
+            places = self._parameters.places(sliced[:, self._genes])
+            places[np.arange(len(steps)), columns] += steps
+            self._keep(self._moved(sliced, places))
+        return len(steps)
+
+    def _walk(self, best: np.ndarray, random_costs: np.ndarray, calls: int) -> None:
+        count = max(LEAST_WALKERS, calls // ROUNDS)
+        walkers, cost = best.repeat(count, axis=0), self._result.problem.sign * self._result.best
+        noise = np.nan_to_num(self._keep(walkers)[:, COST].std())
+        limit = cost + max(usual_margin(cost, random_costs), noise)
+        if self._result._members:  # Other islands may have ended elsewhere in the valley.
+            genomes, scores, _ = Individuals.join(self._result._members)
+            others = self._rng.permutation(genomes[_within(scores, limit)])[: count // 2]
+            walkers[: len(others)] = others
+        rounds, stride = calls // count - 1, 1 + calls // min(KEPT, KEPT_GENES // best.size)
+        for turn in range(rounds):
+            proposed = self._moved(walkers, self._steps_from(walkers))
+            scores = self._score(proposed) if (rounds - 1 - turn) % stride else self._keep(proposed)
+            taken = _within(scores, limit)
+            walkers[taken] = proposed[taken]
+            # Two walkers join the outermost, which a plain walk would be slow to pass.
+            values = walkers[:, self._rng.choice(self._genes)]
+            if not noise:
+                walkers[self._rng.integers(count, size=2)] = walkers[
+                    [values.argmin(), values.argmax()]
+                ]
+
+    def _steps_from(self, walkers: np.ndarray) -> np.ndarray:
+        """Return new places. Some walkers change one parameter, and the rest follow two others."""
+        rng, parameters = self._rng, self._parameters
+        places, count = parameters.places(walkers[:, self._genes]), len(walkers)
+        first, second = places[rng.integers(count, size=(2, count))]
+        steps = 10 ** rng.uniform(-1.5, 0.3, (count, 1)) * (first - second)
+        # A little noise lets them out of a line or a corner.
+        lengths = np.abs(steps).max(axis=1, keepdims=True).clip(1e-3)
+        steps += 10 ** rng.uniform(-4, 0, (count, 1)) * lengths * rng.normal(size=steps.shape)
+        alone = np.flatnonzero(rng.random(count) < 0.25)
+        changed = rng.integers(len(parameters), size=len(alone))
+        # No step is too short to reach the next whole number.
+        shortest = np.where(self._whole, 1 / (parameters.high - parameters.low), 1e-4)[changed]
+        steps[alone] = 0
+        steps[alone, changed] = rng.choice([-1, 1], len(alone)) * shortest ** rng.random(len(alone))
+        places += steps
+        places[alone, changed] = np.where(
+            self._choice[changed], rng.random(len(alone)), places[alone, changed]
+        )
+        return places
+
+    def _moved(self, genomes: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """Return valid copies of the genomes, with their parameters at these places."""
+        values, moved = self._parameters.values(places), genomes.copy()
+        values, before = np.where(self._whole, values.round(), values), genomes[:, self._genes]
+        # A value that has not moved is spared the rounding errors of the way there and back.
+        moved[:, self._genes] = np.where(places == self._parameters.places(before), before, values)
+        for genes in self._shares:
+            shares = moved[:, genes] + np.finfo(float).tiny
+            moved[:, genes] = shares / shares.sum(axis=1, keepdims=True)
+        return moved
+
+    def _score(self, genomes: np.ndarray) -> np.ndarray:
+        return self._scorer.score_compiled(genomes, int(self._rng.integers(2**31)))
+
+    def _keep(self, genomes: np.ndarray) -> np.ndarray:
+        self._kept.append((genomes.copy(), scores := self._score(genomes)))
+        return scores
+
+
+def _within(scores: np.ndarray, limit: float) -> np.ndarray:
+    return (scores[:, VIOLATION] == 0) & (scores[:, COST] <= limit)
