@@ -1,6 +1,8 @@
 """CSV files of stops in degrees, of squares of distances, and of pairs."""
 
 import contextlib
+import csv
+import io
 import math
 
 import numpy as np
@@ -203,6 +205,47 @@ def test_any_square_is_read_as_written(saved, n, seed, separator, layout):
         matrix.tolist(),
         names if layout else None,
     )
+
+
+@st.composite
+def dressed_tables(draw):
+    """Return a file as a spreadsheet might save it, and the points or distances that it holds."""
+    n, rng = draw(st.integers(4, 7)), np.random.default_rng(draw(st.integers(0, 999)))
+    labels = ["Mill", "Old Inn", "No. 7, rear", "1 Main St", "Malmö", 'The "Quay"', "a;b", "B12"]
+    names = draw(st.permutations(labels))[:n]
+    separator, point = draw(st.sampled_from([",.", ";,", ";.", "\t,", "\t.", "|.", ",,"]))
+    values = rng.integers(1, 10**6, (n, n)) / draw(st.sampled_from([1, 100])) * (1 - np.eye(n))
+    form = draw(st.sampled_from(["{:.10g}", "{:.2f}", "{:,.2f}", "{:.8E}", "{:.2f} km"]))
+    local = str.maketrans(".,", ",." if point == "," else ".,")
+    cells = [[form.format(value).translate(local) for value in row] for row in values]
+    kind = draw(st.sampled_from(["points", "square", "pairs"]))
+    if kind == "points":
+        rows = [["name", "x", "y", "kg"], *([names[i], *cells[i][:3]] for i in range(n))]
+        values = values[:, :2]
+    elif kind == "square":
+        rows = [[draw(st.sampled_from(["", "km"])), *names]]
+        rows += [[name, *row] for name, row in zip(names, cells, strict=True)]
+    else:
+        rows = [["from", "to", "km"]]
+        rows += [[names[i], names[j], cells[i][j]] for i in range(n) for j in range(n)]
+    width = len(rows[0])
+    if draw(st.booleans()):
+        rows.insert(draw(st.integers(0, len(rows))), [""] * width)
+    if draw(st.booleans()):
+        rows[:0] = [["Week 12, north"] + [""] * (width - 1), [""] * width]
+    left, right = ([""] * draw(st.integers(0, 1)) for _ in range(2))
+    stream = io.StringIO()
+    quoting = draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+    writer = csv.writer(stream, delimiter=separator, quoting=quoting)
+    writer.writerows([*left, *row, *right] for row in rows)
+    return stream.getvalue(), values.tolist(), names
+
+
+@given(dressed_tables())
+def test_a_table_reads_the_same_however_it_is_saved(saved, case):
+    content, values, names = case
+    stops = read_stops(saved(content))
+    assert (stops.get("points", stops.get("matrix")).tolist(), stops["names"]) == (values, names)
 
 
 @settings(max_examples=300)

@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 import gaisland
@@ -20,6 +21,16 @@ def test_a_recorded_config_repeats_a_run_that_had_initial(tmp_path):
     for name in "list", "folder":
         again = solve(tmp_path / name / "config.yaml")
         assert again.solution.tolist() == earlier.solution.tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("start.npy", "cannot be read"), ("start.csv", "neither a run folder")]
+)
+def test_a_file_of_another_kind_is_refused(tmp_path, name, message):
+    with (tmp_path / name).open("wb") as file:
+        np.savez(file, [[1, 3, 0, 2]])
+    with pytest.raises(InputError, match=message):
+        solve(gaisland.queens(4), initial=tmp_path / name, **QUICK)
 
 
 def tuning(**parameters):

@@ -28,6 +28,10 @@ def starting_genomes(initial: Any, genome: Genome, room: int, seed: int) -> np.n
             path = Path(getattr(initial, "path", initial))
             if path.suffix == ".npy" and not path.is_dir():
                 initial = _from_file(path, genome)
+            elif path.is_file():
+                raise InputError(
+                    f"{path} is neither a run folder nor a .npy file; give its solutions as a list"
+                )
             else:
                 initial = _carried_over(_from_folder(path, genome, room), genome, seed)
     try:
@@ -58,8 +62,9 @@ def _best_of(result: Result, room: int) -> list[Any]:
 def _from_file(file: Path, genome: Genome) -> list[Any]:
     """Read the stored genes that a run folder keeps of its own `initial`."""
     try:
-        rows = np.load(file, allow_pickle=False)
-    except (OSError, EOFError, ValueError) as error:
+        with file.open("rb") as stream:
+            rows = np.lib.format.read_array(stream, allow_pickle=False)
+    except Exception as error:  # NumPy lets the errors of Python's parser through.
         raise InputError(f"{file} cannot be read: {getattr(error, 'strerror', error)}") from None
     if rows.ndim != 2 or rows.shape[1] != genome.size or rows.dtype.kind not in "biuf":
         raise InputError(f"{file} should hold a row of {genome.size} genes for each individual")

@@ -46,8 +46,10 @@ def values_without_totals(
     table: Table, columns: list[int], degrees: bool
 ) -> tuple[Table, np.ndarray]:
     """Return the rows that are no totals, and their numbers in `columns`."""
-    while len(table.rows) > 1 and _is_bare_total(table.rows[-1], columns):
-        table = table[:-1]
+    end = len(table.rows)
+    while end > 1 and _is_bare_total(table.rows[end - 1], columns):
+        end -= 1
+    table = table[:end]
     cells = list(itertools.chain.from_iterable(zip(*map(table.column, columns), strict=True)))
     values = table.numbers(cells, len(columns), degrees).reshape(-1, len(columns))
     label = next(column for column in range(len(columns) + 1) if column not in columns)
