@@ -6,6 +6,8 @@ importing a module of kernels costs nothing, and the same source serves the CPU 
 - `kernel` marks a function that Python calls. Whatever it calls is compiled with it.
 - `Hook` is the address of a compiled step and of its arguments, and `call` runs one. The engine
   reaches operators and fitness through hooks alone, so a new fitness never recompiles it.
+
+Built-in code allocates nothing, and keeps to the plain loops that lean.py can compile.
 """
 
 import functools

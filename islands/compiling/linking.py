@@ -37,6 +37,12 @@ class _Part(JITCodeLibrary):
 
     codegen = SimpleNamespace(set_env=lambda name, env: None)
 
+    def _optimize_functions(self, module: Any) -> None:
+        """Numba would set up LLVM's passes even for each function that is only declared."""
+        defined = [function for function in module.functions if not function.is_declaration]
+        module.data_layout = self._codegen._data_layout
+        super()._optimize_functions(SimpleNamespace(functions=defined))
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -75,10 +81,14 @@ def _pointer_to(name: str) -> Any:
 _parts: weakref.WeakValueDictionary[str, _Part] = weakref.WeakValueDictionary()
 
 
-class AsPart(compiler.Compiler):
-    """The pipeline for a function that only compiled code calls."""
+class _Pipeline(compiler.Compiler):
+    """Built-in code gets fewer passes than Numba's own, and users' code gets more."""
 
     def define_pipelines(self) -> list[Any]:
+        if not self.state.flags.nrt:
+            from islands.compiling.lean import lean_passes
+
+            return [lean_passes(self.state)]
         (manager,) = super().define_pipelines()
         if self.state.flags.boundscheck:  # which marks a user's code
             from islands.compiling.faithful.pipeline import make_faithful
@@ -87,6 +97,10 @@ class AsPart(compiler.Compiler):
             self.state.typingctx.refresh()  # that import has added to what Numba knows
         return [manager]
 
+
+class AsPart(_Pipeline):
+    """The pipeline for a function that only compiled code calls."""
+
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _Part(self.state.targetctx.codegen(), function.__name__)
         code = super().compile_extra(function)
@@ -94,7 +108,7 @@ class AsPart(compiler.Compiler):
         return code
 
 
-class AsWhole(compiler.Compiler):
+class AsWhole(_Pipeline):
     """The pipeline for a kernel or a hook."""
 
     def compile_extra(self, function: Any) -> Any:
