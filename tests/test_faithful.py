@@ -118,6 +118,24 @@ def test_statements_that_numba_reads_otherwise_are_left_to_python():
             compiled([gene])
 
 
+def narrow_calls(x):
+    small, other = x.astype(np.int8)[1], int(x[2])
+    if x[0] == 0:
+        return divmod(small, other)[1]
+    if x[0] == 1:
+        return divmod(small, other)[0] * 3
+    return pow(small, other) if x[0] == 2 else np.add(small, other) * 2
+
+
+def test_functions_keep_a_narrow_type_narrow_as_operators_do():
+    compiled = scorer(Problem(Integer(3, -999, 999), narrow_calls), falls_back=False)
+    for call in range(4):
+        assert compiled([call, 7, 2]) == narrow_calls(np.array([call, 7, 2]))
+    for genes in [0, -5, 200], [1, -128, -1], [1, 100, 1], [2, 7, 3], [3, 99, 99], [3, 60, 9]:
+        with pytest.raises(Exception, match="overflows int8"):
+            compiled(genes)
+
+
 def sums(x, data):
     reals, short = data
     n = x[0]

@@ -19,6 +19,7 @@ from islands.compiling.faithful.origins import (
     combined,
     is_numpys,
     origins_in,
+    promotes,
 )
 from islands.compiling.faithful.sums import WORD
 from islands.compiling.intrinsics import ListedType
@@ -61,7 +62,10 @@ class Arithmetic(Guards):
         result = super().lower_expr(resty, expr)
         if isinstance(resty, types.Float):
             self._after_real(function, operands, result)
-        elif isinstance(resty, types.Integer) and expr.op != "call":
+        elif function is divmod and isinstance(resty[0], types.Integer):
+            quotient = self.builder.extract_value(result, 0)  # the remainder is never the larger
+            self._after_whole(function, operands, quotient, resty[0])
+        elif isinstance(resty, types.Integer) and (expr.op != "call" or promotes(function)):
             self._after_whole(function, operands, result, resty)
         return result
 
@@ -75,20 +79,20 @@ class Arithmetic(Guards):
         whole = not any(isinstance(kind, types.Float) for kind in kinds)
         unsigned = [o for o, kind in zip(origins, kinds, strict=True) if kind == types.uint64]
         if {HUGE} in unsigned and package_of(function) == "_operator":
-            self.doubt(ALWAYS, TOO_LARGE)
+            self.fail_if(ALWAYS, TOO_LARGE)
         elif function in DIVISIONS and (pythons or function is not operator.truediv):
             divisor = self.value(last, types.int64 if whole else types.float64)
-            self.doubt(cgutils.is_scalar_zero(builder, divisor), "it divides by zero")
+            self.fail_if(cgutils.is_scalar_zero(builder, divisor), "it divides by zero")
         elif function in POWERS and whole:
-            self._doubt_exponent(last)
+            self._guard_exponent(last)
             if pythons:
-                self._doubt_large_power(first, last)
+                self._guard_large_power(first, last)
         elif function in SHIFTS:
             base, places = self.value(first), self.value(last)
-            self.doubt(builder.icmp_unsigned(">", places, WORD(63)), TOO_LARGE)
+            self.fail_if(builder.icmp_unsigned(">", places, WORD(63)), TOO_LARGE)
             if pythons and function is operator.lshift:
                 back = builder.ashr(builder.shl(base, places), places)
-                self.doubt(builder.icmp_signed("!=", back, base), TOO_LARGE)
+                self.fail_if(builder.icmp_signed("!=", back, base), TOO_LARGE)
         elif function in CARRYING and whole and pythons:
             # Counting in small steps never gets there, and a check would stop loops vectorising.
             small = any({*origin} <= {SMALL, TRUTH} for origin in origins)
@@ -96,31 +100,31 @@ class Arithmetic(Guards):
             if function is operator.mul or not counting:
                 carrying = getattr(builder, CARRYING[function] + "_with_overflow")
                 both = carrying(self.value(first), self.value(last))
-                self.doubt(builder.extract_value(both, 1), TOO_LARGE)
+                self.fail_if(builder.extract_value(both, 1), TOO_LARGE)
         elif function in TO_WHOLE and not whole and len(operands) == 1:
-            self.doubt(
+            self.fail_if(
                 builder.not_(self.within(self.value(first, types.float64), 2**63)), TOO_LARGE
             )
         elif function is round and not whole and not is_numpys(origins[0]):
-            self._doubt_tie(first, last)
+            self._guard_tie(first, last)
         elif function is operator.invert and isinstance(kinds[0], types.Boolean) and pythons:
-            self.doubt(ALWAYS, "it applies ~ to a Python bool; write `not`")
+            self.fail_if(ALWAYS, "it applies ~ to a Python bool; write `not`")
 
-    def _doubt_large_power(self, base: Any, exponent: Any) -> None:
+    def _guard_large_power(self, base: Any, exponent: Any) -> None:
         builder = self.builder
         reals = [self.value(base, types.float64), self.value(exponent, types.float64)]
         modest = builder.and_(self.within(reals[0], 2**15), self.within(reals[1], 5))
         with builder.if_then(builder.not_(modest)):
             power = self._llvm("pow", *reals)
-            self.doubt(builder.not_(self.within(power, 2**62.9)), TOO_LARGE)
+            self.fail_if(builder.not_(self.within(power, 2**62.9)), TOO_LARGE)
 
-    def _doubt_tie(self, number: Any, digits: Any) -> None:
+    def _guard_tie(self, number: Any, digits: Any) -> None:
         """Python rounds the exact decimal. Numba scales it first, which may make or break a tie."""
         builder, real = self.builder, ir.DoubleType()
         scale = self._llvm("pow", real(10), self.value(digits, types.float64))
         scaled = builder.fmul(self.value(number, types.float64), scale)
         margin = builder.fsub(builder.fsub(scaled, self._llvm("floor", scaled)), real(0.5))
-        self.doubt(self.within(builder.fdiv(margin, scaled), 1e-15), "it rounds a tie")
+        self.fail_if(self.within(builder.fdiv(margin, scaled), 1e-15), "it rounds a tie")
 
     def _llvm(self, name: str, *reals: Any) -> Any:
         function = self.module.declare_intrinsic(f"llvm.{name}", [reals[0].type])
@@ -138,7 +142,7 @@ class Arithmetic(Guards):
             for operand in operands:
                 real = self.value(operand, types.float64)
                 finite = builder.and_(finite, self.within(real, math.inf))
-            self.doubt(builder.or_(fault, finite), NO_RESULT)
+            self.fail_if(builder.or_(fault, finite), NO_RESULT)
 
     def _after_whole(self, function: Any, operands: list[Any], result: Any, kind: Any) -> None:
         """NumPy keeps a narrow type narrow, and adds two bools as `or`. Numba widens them."""
@@ -146,17 +150,17 @@ class Arithmetic(Guards):
         for scalar in sorted(combined(first, last, kind) - {PYTHON}, key=str):
             if scalar is np.bool_:
                 if function in (operator.sub, operator.neg):
-                    self.doubt(ALWAYS, "it subtracts NumPy bools; wrap one in int()")
-                self.doubt_range(result, kind, 0, 1, "it adds NumPy bools; wrap one in int()")
+                    self.fail_if(ALWAYS, "it subtracts NumPy bools; wrap one in int()")
+                self.guard_range(result, kind, 0, 1, "it adds NumPy bools; wrap one in int()")
             elif scalar is np.int32 and function in (operator.add, operator.sub):
                 pass  # the usual counter, in the innermost loop: left to the checks on samples
             elif np.dtype(scalar).kind in "iu" and np.dtype(scalar).name != str(kind):
                 limits, reason = np.iinfo(scalar), f"it overflows {np.dtype(scalar)}"
-                self.doubt_range(result, kind, limits.min, limits.max, reason)
+                self.guard_range(result, kind, limits.min, limits.max, reason)
                 for operand in operands:  # NumPy refuses a Python number that does not fit
                     if not is_numpys(self.origins[operand.name]):
                         number = self.value(operand)
-                        self.doubt_range(number, types.int64, limits.min, limits.max, reason)
+                        self.guard_range(number, types.int64, limits.min, limits.max, reason)
 
     def _before_collections(self, function: Any, operands: list[Any], kinds: list[Any]) -> None:
         if package_of(function) == "_operator" and function is not operator.contains:
@@ -167,24 +171,24 @@ class Arithmetic(Guards):
             if isinstance(kinds[-1], types.Array):
                 exponents, signature = [self.loadvar(operands[-1].name)], types.boolean(kinds[-1])
                 wild = self.context.compile_internal(self.builder, _any_wild, signature, exponents)
-                self.doubt(wild, NEGATIVE_POWER)
+                self.fail_if(wild, NEGATIVE_POWER)
             else:
-                self._doubt_exponent(operands[-1])
+                self._guard_exponent(operands[-1])
 
-    def _doubt_exponent(self, exponent: Any) -> None:
+    def _guard_exponent(self, exponent: Any) -> None:
         wild = self.builder.icmp_unsigned(">", self.value(exponent), WORD(LARGEST_EXPONENT))
-        self.doubt(wild, NEGATIVE_POWER)
+        self.fail_if(wild, NEGATIVE_POWER)
 
     def within(self, real: Any, limit: float) -> Any:
         """Return whether a float's size is below `limit`, which NaN's is not."""
         return self.builder.fcmp_ordered("<", self._llvm("fabs", real), real.type(limit))
 
-    def doubt_range(self, whole: Any, kind: Any, low: int, high: int, reason: str) -> None:
+    def guard_range(self, whole: Any, kind: Any, low: int, high: int, reason: str) -> None:
         offset = self.builder.sub(
             self.context.cast(self.builder, whole, kind, types.int64), WORD(low)
         )
         span = WORD(min(high, 2**63 - 1) - low)
-        self.doubt(self.builder.icmp_unsigned(">", offset, span), reason)
+        self.fail_if(self.builder.icmp_unsigned(">", offset, span), reason)
 
 
 def is_whole(kind: Any) -> bool:

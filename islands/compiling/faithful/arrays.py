@@ -68,9 +68,9 @@ class Arrays(Arithmetic):
             limits, reason = np.iinfo(as_dtype(kind.dtype)), f"a number does not fit {kind.dtype}"
             if isinstance(given, types.Float):
                 fits = self.within(self.value(value, types.float64), 2**63)
-                self.doubt(self.builder.not_(fits), reason)
+                self.fail_if(self.builder.not_(fits), reason)
             if given != kind.dtype and kind.dtype not in (types.int32, types.int64):
-                self.doubt_range(self.value(value), types.int64, limits.min, limits.max, reason)
+                self.guard_range(self.value(value), types.int64, limits.min, limits.max, reason)
         arrayobj.store_item(
             self.context, self.builder, kind, self.value(value, kind.dtype), pointer
         )
@@ -82,7 +82,7 @@ class Arrays(Arithmetic):
             kind = getattr(self.typeof(source.name), "this", self.typeof(source.name))
             arguments = [self.loadvar(source.name), result]
             signature = types.boolean(kind, resty)
-            self.doubt(
+            self.fail_if(
                 self.context.compile_internal(self.builder, _has_ties, signature, arguments), TIES
             )
         return result
@@ -91,10 +91,10 @@ class Arrays(Arithmetic):
         if expr.op == "inplace_binop" and expr.fn is not expr.immutable_fn:
             kinds = [self.typeof(side.name) for side in (expr.lhs, expr.rhs)]
             if all(isinstance(kind, types.Array) and kind.mutable and kind.ndim for kind in kinds):
-                self._doubt_overlap(kinds, [expr.lhs, expr.rhs])
+                self._guard_overlap(kinds, [expr.lhs, expr.rhs])
         return super().lower_binop(resty, expr, op)
 
-    def _doubt_overlap(self, kinds: list[Any], sides: list[Any]) -> None:
+    def _guard_overlap(self, kinds: list[Any], sides: list[Any]) -> None:
         """In `a[1:] += a[:-1]`, NumPy reads the old numbers and Numba the new."""
         context, builder, extents, starts, steps = self.context, self.builder, [], [], []
         for kind, side in zip(kinds, sides, strict=True):
@@ -116,7 +116,7 @@ class Arrays(Arithmetic):
                 shared = builder.or_(
                     builder.icmp_signed("!=", *steps), cgutils.is_null(builder, offset)
                 )
-            self.doubt(shared, "it changes an array by an overlapping part of it")
+            self.fail_if(shared, "it changes an array by an overlapping part of it")
 
     def _item(self, array: Any, index: Any) -> Any:
         """Return the checked address of one number, or None if the index selects anything else."""
@@ -153,7 +153,7 @@ class Arrays(Arithmetic):
             # A difference may be negative as often as not, so a branch would be mispredicted.
             negative = builder.icmp_signed("<", place, WORD(0))
             place = builder.select(negative, builder.add(place, length), place)
-            self.doubt(builder.icmp_unsigned(">=", place, length), OUTSIDE)
+            self.fail_if(builder.icmp_unsigned(">=", place, length), OUTSIDE)
             return place
         if function is not None and is_numpys(self.origins[index.name]):
             # LLVM would work a sum out anew on each branch. Empty assembly hides that it is one.
@@ -165,7 +165,7 @@ class Arrays(Arithmetic):
         with builder.if_then(builder.icmp_unsigned(">=", place, length)):
             usual.terminator.set_weights(RARELY)
             from_end = builder.add(place, length)
-            self.doubt(builder.icmp_unsigned(">=", from_end, length), OUTSIDE)
+            self.fail_if(builder.icmp_unsigned(">=", from_end, length), OUTSIDE)
             unusual = builder.block
         either = builder.phi(WORD)
         either.add_incoming(place, usual)
@@ -187,7 +187,7 @@ class Arrays(Arithmetic):
         for (part, value), length in zip(parts, cgutils.unpack_tuple(builder, shape), strict=False):
             if isinstance(part, types.Array) and part.dtype == types.boolean and part.ndim == 1:
                 count = context.make_array(part)(context, builder, value).nitems
-                self.doubt(builder.icmp_signed("!=", count, length), "a mask has another length")
+                self.fail_if(builder.icmp_signed("!=", count, length), "a mask has another length")
             elif not isinstance(part, types.Integer | types.SliceType):
                 break  # it may not stand for one axis
 

@@ -27,11 +27,11 @@ class Guards(lowering.Lower):
         self._owners = [n for n in typemap if n not in self._borrowed and self._owns(typemap[n])]
         self._singly_assigned_vars -= set(self._owners)  # so that each has a place on the stack
 
-    def doubt(self, condition: Any, reason: str) -> None:
+    def fail_if(self, condition: Any, reason: str) -> None:
         """Fail, when the code runs, if `condition` holds."""
         builder = self.builder
         if reason not in self._exits:
-            self._exits[reason] = builder.append_basic_block("doubt")
+            self._exits[reason] = builder.append_basic_block("unsure")
             with builder.goto_block(self._exits[reason]):
                 self.return_exception(Unsure, (reason,))
         sure = builder.append_basic_block("sure")
@@ -43,12 +43,12 @@ class Guards(lowering.Lower):
         raise UnsupportedError(reason, loc=self.loc)
 
     def pre_block(self, block: Any) -> None:
-        # No `except` may catch a doubt. Every error leaves instead, and Python runs the handler.
+        # No `except` may catch a guard's failure, so every error leaves and Python handles it.
         super().pre_block(block)
         self.builder._in_try_block = False
 
     def lower_static_try_raise(self, inst: Any) -> None:
-        self.doubt(ir.IntType(1)(1), "it catches an exception")
+        self.fail_if(ir.IntType(1)(1), "it catches an exception")
 
     def lower_call(self, resty: Any, expr: Any) -> Any:
         function = self.callee(expr)

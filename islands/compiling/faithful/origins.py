@@ -27,6 +27,12 @@ def is_numpys(origin: Origin) -> bool:
     return not any(isinstance(tag, str) for tag in origin)
 
 
+def promotes(function: Any) -> bool:
+    """Whether a function gives its result the type that an operator on its two arguments would."""
+    binary = isinstance(function, np.ufunc) and function.nin == 2
+    return binary or function in (divmod, pow, operator.add, operator.sub, operator.mul)
+
+
 def combined(left: Origin, right: Origin, result: Any) -> frozenset[Any]:
     """Return the origin of an operator's result. A NumPy scalar on either side imposes its type."""
     if not isinstance(result, NUMBERS):
@@ -85,10 +91,28 @@ def _origin_of(value: Any, kind: Any, found: dict[str, Origin], typemap: Any) ->
         case "getattr" if value.attr in ("shape", "size", "ndim"):
             return SMALL if isinstance(typemap[value.value.name], types.Array) else None
         case "call":
-            return _of_call(typemap[value.func.name], value.args, found, typemap)
+            callee = typemap[value.func.name]
+            if _promotes_whole_numbers(callee, value.args, typemap):
+                left, right = (found[argument.name] for argument in value.args)
+                return _promoted(callee.typing_key, left, right, kind)
+            return _of_call(callee, value.args, found, typemap)
         case "undef" | "null":
             return frozenset()
     return None
+
+
+def _promotes_whole_numbers(callee: Any, arguments: list[Any], typemap: Any) -> bool:
+    whole = [isinstance(typemap[argument.name], types.Integer) for argument in arguments]
+    return whole == [True, True] and promotes(getattr(callee, "typing_key", None))
+
+
+def _promoted(function: Any, left: Origin, right: Origin, kind: Any) -> frozenset[Any]:
+    """A ufunc gives one of NumPy's numbers, even if it is given two of Python's."""
+    kind = kind[0] if isinstance(kind, types.BaseTuple) else kind  # divmod gives two of a kind
+    origin = combined(left, right, kind)
+    if isinstance(function, np.ufunc):
+        return frozenset(_scalar(kind) if isinstance(tag, str) else tag for tag in origin)
+    return origin
 
 
 def _of_constant(value: Any) -> Any:
