@@ -56,6 +56,37 @@ def test_more_cpus_change_nothing_under_a_budget():
     assert resolved(onemax(), 64).config.islands == 64
 
 
+def test_the_defaults_are_valid_for_a_tiny_budget_and_for_a_huge_batch():
+    thin = resolved(onemax(), islands=8, stop={"evaluations": 5}, search={"type": "annealing"})
+    assert thin.config.search["cold_by"] == 1
+    wide = resolved(onemax(batch=True), population=20_000)
+    assert {entry["width"] for entry in wide.config.search["per_island"]} == {10_000}
+
+
+@pytest.mark.parametrize("kind", ["annealing", "memetic", "mixing"])
+def test_a_plain_fitness_is_spared_repeats_without_changing_the_search(kind, tmp_path):
+    def run(generations=60, out=None, **keys):
+        config = {"search": {"type": kind} | keys, "stop": {"generations": generations}}
+        return solve(problem, seed=1, islands=1, executor="threads", out=out, **config)
+
+    problem = Problem(Binary(14), ones, compile=False)
+    forgetful, cached = run(cache=0), run(out=tmp_path / "whole")
+    assert len(cached.trials) == cached.evaluations < 0.8 * forgetful.evaluations
+    distinct = {x.tobytes() for x in cached.trials.solution}
+    assert cached.evaluations - len(distinct) <= 8  # the first members are not in the cache
+    assert np.array_equal(cached.population, forgetful.population)
+    run(25, out=tmp_path / "parts")
+    resumed = gaisland.resume(tmp_path / "parts", problem, stop={"generations": 60})
+    assert resumed.evaluations == cached.evaluations
+
+
+def test_a_restart_forgets_how_often_the_old_members_were_scored():
+    search = after(2000, onemax(noisy=True), type="ga")
+    assert search.memory["samples"].any()
+    search.restart()
+    assert not search.memory["samples"].any()
+
+
 def test_a_search_refuses_a_genome_that_it_cannot_move():
     for genome, kind in (gaisland.Real(2, 0, 1), "annealing"), (Permutation(5), "mixing"):
         with pytest.raises(InputError, match=f"{kind} needs"):

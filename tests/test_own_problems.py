@@ -1,6 +1,5 @@
 """Users' functions: compiled or not, they give right answers or clear errors."""
 
-import itertools
 import math
 import random
 import threading
@@ -181,9 +180,7 @@ def test_calls_equal_evaluations_and_the_budget_holds(search, tmp_path):
     )
     assert len(calls) == result.evaluations == 200
     assert result.generations >= 4  # the default population leaves room to evolve
-    # Annealing reaches the optimum early, and then has only its neighbours to try.
-    searching = list(itertools.takewhile(np.any, calls))
-    assert len({x.tobytes() for x in searching}) > 0.95 * len(searching)
+    assert len({x.tobytes() for x in calls}) > 190
 
 
 def test_a_quick_uncompiled_job_does_not_start_ray():
@@ -245,6 +242,7 @@ class _Stirrer:
         (lambda: Integer(3, 2, 1), "above high"),
         (lambda: Integer(3, 0, 1.5), "whole"),
         (lambda: Real(3, 0, np.inf), "finite"),
+        (lambda: Integer(3, -(2**63), 0), "within"),
         (lambda: Real(3, [0, 0], 1), "each gene"),
         (lambda: Real(3), r"Real\(\[\(0, 1\), \(2, 5\)\]\)"),
         (lambda: Integer([(0, 1), (2,)]), "a pair for each gene"),

@@ -26,10 +26,9 @@ _INTRINSICS = {
     compiling.succeeds: intrinsics.succeeds,
     compiling.frozen: intrinsics.frozen,
     compiling.number: intrinsics.number,
-    compiling.floats: outcomes.floats,
-    compiling.as_outcome: outcomes.as_outcome,
     compiling.copy: intrinsics.copy,
     compiling.same: intrinsics.same,
+    **{function: function for function in outcomes.OVERLOADS},
 }
 _INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 

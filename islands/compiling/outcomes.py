@@ -7,6 +7,7 @@ from numba import types
 from numba.core.errors import UnsupportedError
 from numba.extending import overload
 
+from islands.compiling import as_outcome, floats
 from islands.core.outcome import Outcome
 
 
@@ -16,27 +17,16 @@ class _Outcome(NamedTuple):
     equality: Any
 
 
-@overload(Outcome, strict=False)
 def _make(value: Any, constraint: Any = (), equality: Any = ()) -> Any:
     return lambda value, constraint=(), equality=(): _Outcome(value, constraint, equality)
 
 
-def as_outcome(result: Any) -> Any:
-    raise NotImplementedError("it has only a compiled form")
-
-
-@overload(as_outcome, strict=False)
 def _as_outcome(result: Any) -> Any:
     if getattr(result, "instance_class", None) is _Outcome:
         return lambda result: result
     return lambda result: _Outcome(result, (), ())
 
 
-def floats(amounts: Any) -> Any:
-    raise NotImplementedError("it has only a compiled form")
-
-
-@overload(floats, strict=False)
 def _floats(amounts: Any) -> Any:
     """A flag would count as 1 where it holds, so it is left to plain Python, which refuses it."""
     if isinstance(amounts, types.BaseTuple):
@@ -54,3 +44,9 @@ def _floats(amounts: Any) -> Any:
     if not items:
         return lambda amounts: range(0)
     return lambda amounts: np.array(amounts)
+
+
+#: The functions that Numba is taught, for a CPU here and for a GPU in islands/gpu/compiler.py.
+OVERLOADS = {Outcome: _make, as_outcome: _as_outcome, floats: _floats}
+for _function, _forms in OVERLOADS.items():
+    overload(_function, strict=False)(_forms)

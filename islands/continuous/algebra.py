@@ -42,9 +42,8 @@ def add_rows(out: np.ndarray, rows: np.ndarray, weights: np.ndarray, count: int)
         k = 4 * block
         a, b, c, d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
         for i in range(len(out)):
-            out[i] += (a * rows[k, i] + b * rows[k + 1, i]) + (
-                c * rows[k + 2, i] + d * rows[k + 3, i]
-            )
+            pair = a * rows[k, i] + b * rows[k + 1, i]
+            out[i] += pair + (c * rows[k + 2, i] + d * rows[k + 3, i])
     for k in range(count // 4 * 4, count):
         mix(out, 1.0, rows[k], weights[k])
 

@@ -7,8 +7,11 @@ import numpy as np
 from islands.compiling import call, copy
 from islands.compiling.packing import by_reference
 from islands.continuous.batch import FOUND, Batch, Method, record
-from islands.core.rng import below
 from islands.core.scores import COST, VIOLATION
+from islands.operators.vectors import once_more
+
+PATIENCE = 3  # failures in a row for each neighbour, by which nearly all have been tried
+MOST_OPTIONS = 10_000  # that count as neighbours, so that a long permutation's climb still ends
 
 
 @by_reference
@@ -19,8 +22,8 @@ class Memory(NamedTuple):
 def method(batch: Batch) -> Method:
     space = batch.space
     options = (space.box.high - space.box.low)[space.ordered :].sum()
-    neighbours = 2 * (space.ordered - space.reals) + int(min(options, 10_000))
-    return Method(_step, Memory(record("failures", "violation cost")), (3 * neighbours,))
+    neighbours = 2 * (space.ordered - space.reals) + int(min(options, MOST_OPTIONS))
+    return Method(_step, Memory(record("failures", "violation cost")), (PATIENCE * neighbours,))
 
 
 def _step(start: int, batch: Batch, memory: Memory, patience: int) -> None:
@@ -34,4 +37,4 @@ def _step(start: int, batch: Batch, memory: Memory, patience: int) -> None:
         more = True
         while more:
             call(batch.nudge, row)
-            more = below(batch.rng, 3) == 0
+            more = once_more(batch.rng)

@@ -33,6 +33,9 @@ from islands.core.rng import below, unit
 from islands.core.scores import COST, VIOLATION
 
 SETTLED = 1.5  # a whole number has settled once it must be scaled up this much to keep moving
+WIDE_SIGMA, NEAR_SIGMA = 0.2, 1e-3  # the first step sizes, as shares of each variable's range
+ALWAYS_FULL = 20  # variables, up to which a few directions would be no cheaper than a full shape
+IDLE_WINDOWS = 3  # in a row without a gain, after which a run has stalled
 # Drawing from a table of quantiles is much quicker than computing a normal number.
 NORMALS = np.array([NormalDist().inv_cdf((i + 0.5) / 1024) for i in range(1024)])
 NORMALS /= math.sqrt(math.fsum(NORMALS**2) / len(NORMALS))
@@ -64,12 +67,13 @@ class Work(NamedTuple):
 
 
 def usual_size(variables: int) -> int:
+    """Return Hansen's default population."""
     return 4 + int(3 * math.log(max(variables, 2)))
 
 
 def method(batch: Batch) -> Method:
     size, coordinates = batch.space.ordered, len(batch.space.axes)
-    full, most = size <= max(batch.full_matrix, 20), batch.capacity + 1
+    full, most = size <= max(batch.full_matrix, ALWAYS_FULL), batch.capacity + 1
     rates = "sigma mass path_rate damping rank_one rank_many"
     watch = "lowest highest total least_total least_range"
     state = record("breadth count largest generation window idle", f"{rates} {watch}")
@@ -121,12 +125,12 @@ def _begin(start: int, usual: int, batch: Batch, memory: Memory) -> None:
     size, state.breadth = usual, start
     if start == WIDE:
         size = min(max(usual, 2 * state.largest), len(batch.points) - SPARE_ROWS)
-        state.largest, state.sigma = size, 0.2
+        state.largest, state.sigma = size, WIDE_SIGMA
     elif start == NEAR:
-        state.sigma = 1e-3
+        state.sigma = NEAR_SIGMA
     else:
         size = int(usual * max(1.0, state.largest / (2 * usual)) ** (unit(rng) ** 2))
-        state.sigma = 0.2 * 0.01 ** unit(rng)
+        state.sigma = WIDE_SIGMA * 0.01 ** unit(rng)
     state.count, state.generation, state.idle = size, 0, 0
     state.window = 10 + 15 * n // size
     state.least_total = state.least_range = math.inf
@@ -142,6 +146,7 @@ def _begin(start: int, usual: int, batch: Batch, memory: Memory) -> None:
 
 
 def _set_rates(memory: Memory) -> None:
+    """Set the weight of each rank and the learning rates, which follow from the population."""
     state, n, weights = memory.state[0], len(memory.mean), memory.weights
     size, positive, negative, squares = state.count, 0.0, 0.0, 0.0
     for rank in range(size):
@@ -247,7 +252,7 @@ def _is_spent(batch: Batch, memory: Memory, work: Work) -> bool:
     state.least_total = min(state.least_total, state.total)
     state.least_range = moved if moved < state.least_range / 2 else state.least_range
     enough = max(1e-13 * abs(cost), 0.02 * lag(batch.scores, state.lowest))
-    return state.idle > 3 or not moved > enough
+    return state.idle > IDLE_WINDOWS or not moved > enough
 
 
 def _recombine(batch: Batch, memory: Memory, work: Work) -> None:
@@ -272,9 +277,8 @@ def _recombine(batch: Batch, memory: Memory, work: Work) -> None:
             squares, moving = squares + memory.path[k] ** 2, moving + 1
     if moving:
         expected = math.sqrt(moving) * (1 - 1 / (4 * moving) + 1 / (21 * moving**2))
-        state.sigma *= math.exp(
-            min(1.0, rate / state.damping * (math.sqrt(squares) / expected - 1))
-        )
+        change = rate / state.damping * (math.sqrt(squares) / expected - 1)
+        state.sigma *= math.exp(min(1.0, change))
     state.path_rate = (state.mass + 2) / (moving + state.mass + 5)
     for row in range(size):
         weight, z = memory.weights[work.ranks[row]], memory.normals[row]

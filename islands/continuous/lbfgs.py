@@ -9,7 +9,7 @@ from islands.compiling import copy
 from islands.continuous import descent
 from islands.continuous.algebra import dot, fill, length, mix
 from islands.continuous.batch import Batch, Method
-from islands.continuous.descent import Memory
+from islands.continuous.descent_memory import Memory
 from islands.core.scores import COST
 
 PAIRS = 20  # of a step and its change of gradient, newest first, in the rows of the model

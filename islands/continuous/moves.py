@@ -9,6 +9,7 @@ from islands.continuous.space import Space, cell, clipped, snapped
 from islands.core.rng import Rng, below, unit
 from islands.evaluation.hooks import HookBuilder
 from islands.operators import groups
+from islands.operators.vectors import once_more
 
 
 def hooks_for(hooks: HookBuilder, points: np.ndarray, space: Space) -> tuple[Hook, ...]:
@@ -48,7 +49,7 @@ def _kick(row: int, points: np.ndarray, space: Space, rng: Rng, nudge: Hook) -> 
     if nudge.address and (below(rng, 4) or not space.reals):
         reach, few = 0.01, 0  # the reals only leave any kink that they are on
         call(nudge, row)
-        while below(rng, 3) == 0:
+        while once_more(rng):
             call(nudge, row)
     for k in range(space.reals):
         if not few or k == chosen or below(rng, 2 * space.reals) == 0:
@@ -64,9 +65,8 @@ def _nudge(row: int, points: np.ndarray, space: Space, rng: Rng, relabel: Hook) 
         return
     here = snapped(points[row, k], space, k)
     step = max(cell(here, space, k), 0.5 * unit(rng) ** 3 * below(rng, 2)) * (2 * below(rng, 2) - 1)
-    points[row, k] = clipped(
-        here + step if here + step == clipped(here + step, space, k) else here - step, space, k
-    )
+    inside = here + step == clipped(here + step, space, k)
+    points[row, k] = clipped(here + step if inside else here - step, space, k)
 
 
 def _breed_labels(

@@ -19,7 +19,9 @@ from islands.core.scores import COST
 
 SAMPLES = 256  # on each line, at most
 PATIENCE = 35  # further samples, after the last real gain on any line
-MOST_VARIABLES = 2000
+MOST_VARIABLES = 2000  # beyond which the lines' samples would take too much memory
+SEPARABLE = 1e-6  # the relative error within which two changes must add up
+REAL_GAIN = 1e-4  # as a share of the range of a line's costs
 TESTING, SAMPLING, COMBINING = range(3)
 
 
@@ -58,7 +60,7 @@ def _step(start: int, batch: Batch, memory: Memory) -> None:
     if state.phase == TESTING:
         first, second = scores[1, COST] - state.cost, scores[2, COST] - state.cost
         error = abs(scores[0, COST] - state.cost - first - second)
-        if not error < 1e-6 * (abs(first) + abs(second)):
+        if not error < SEPARABLE * (abs(first) + abs(second)):
             return
     elif state.phase == SAMPLING:
         for row in range(count):
@@ -122,7 +124,7 @@ def _insert(k: int, place: float, cost: float, memory: Memory) -> None:
     if cost < least:
         memory.combined[k] = place
         memory.state[0].gained += 1
-        if least - cost > 1e-4 * spread:
+        if least - cost > REAL_GAIN * spread:
             memory.state[0].useful = i
     memory.lines[k] += 1
     while i and places[i - 1] > place:
@@ -153,9 +155,8 @@ def _next_place(k: int, batch: Batch, memory: Memory) -> float:
                 place = snapped(place, space, k)
                 if left < place < places[i + 1] and place != here:
                     chosen, promised, easiest = place, costs[i] - gain, -1.0
-        depths = math.sqrt(min(costs[i - 1] - goal, 2 * spread)) + math.sqrt(
-            min(costs[i] - goal, 2 * spread)
-        )
+        depths = math.sqrt(min(costs[i - 1] - goal, 2 * spread))
+        depths += math.sqrt(min(costs[i] - goal, 2 * spread))
         if depths / (here - left) < easiest:
             place = snapped((left + here) / 2, space, k)
             if left < place < here:

@@ -53,11 +53,8 @@ def table_of(turns: dict[str, Turn], methods: list[Any]) -> np.ndarray:
     places = {name: place for place, name in enumerate(turns)}
     table = record("method origin breadth opens steers then", "weight").repeat(len(turns))
     for place, turn in enumerate(turns.values()):
-        then = places.get(turn.then, -1)
-        table[place] = (
-            *(methods.index(turn.method), turn.origin, turn.breadth, turn.opens, turn.steers),
-            *(then, turn.weight),
-        )
+        method, then = methods.index(turn.method), places.get(turn.then, -1)
+        table[place] = method, turn.origin, turn.breadth, turn.opens, turn.steers, then, turn.weight
     return table
 
 
@@ -115,9 +112,8 @@ def _close(batch: Batch, schedule: Schedule, turns: np.ndarray) -> int:
     if (gain > NEWS * size) & (weight > 0):
         for i in range(len(turns)):
             credits[i] = (credits[i] + (i == state.leader)) / 2
-    schedule.clocks[state.leader] += max(state.spent, 1) / (
-        weight * (1 + BONUS * credits[state.leader])
-    )
+    weight *= 1 + BONUS * credits[state.leader]
+    schedule.clocks[state.leader] += max(state.spent, 1) / weight
     state.spent, then = 0, turn.then
     always = (turn.weight > 0) & (turns[then].origin == AT_FOUND)
     return then if always | (gain > GAIN * size) else -1

@@ -10,13 +10,14 @@ import math
 from islands.continuous import descent, lbfgs
 from islands.continuous.algebra import add_rows, dot, fill, length, mix, set_diagonal
 from islands.continuous.batch import AMOUNTS, Batch, Method
-from islands.continuous.descent import Memory
+from islands.continuous.descent_memory import Memory
 from islands.continuous.quadratic_program import Program, project
 from islands.core.scores import COST
 
 MOST_WITH_CONSTRAINTS = 400  # variables. Only a full model can steer by each constraint
 MARGIN = 1e-10  # steps aim this far inside a constraint, so that rounding leaves them feasible
-RELAXATIONS = 8
+RELAXATIONS = 8  # of constraints that conflict, before a step asks nothing of them
+DAMPING = 0.2  # Powell's: the least share of the expected curvature that an update may use
 
 
 def method(batch: Batch) -> Method:
@@ -29,12 +30,8 @@ def method(batch: Batch) -> Method:
 
 def _update(batch: Batch, memory: Memory) -> None:
     """The BFGS update, with Powell's damping where the curvature is too small or negative."""
-    state, basis, step, columns = (
-        memory.state[0],
-        memory.model,
-        memory.step,
-        batch.status[0].columns,
-    )
+    state, basis, step = memory.state[0], memory.model, memory.step
+    columns = batch.status[0].columns
     if not state.iteration:
         state.curvature = length(memory.gradients[COST])
         set_diagonal(basis, 1 / math.sqrt(state.curvature) if state.curvature else 1.0)
@@ -47,10 +44,10 @@ def _update(batch: Batch, memory: Memory) -> None:
     for k in range(len(basis)):
         seen[k] = dot(basis[k], change)
     expected, found = dot(step, step), dot(step, seen)
-    if found < 0.2 * expected:
-        share = 0.8 * expected / (expected - found)
+    if found < DAMPING * expected:
+        share = (1 - DAMPING) * expected / (expected - found)
         mix(seen, share, step, 1 - share)
-        found = 0.2 * expected
+        found = DAMPING * expected
     # BFGS soon corrects steps that are too long, but not those that are too short (Al-Baali, 1998).
     growth = math.sqrt(max(expected / found, 1.0)) if columns == AMOUNTS else 1.0
     growth *= 30.0 if state.iteration == 1 else 1.0
@@ -64,10 +61,8 @@ def _linearise(batch: Batch, memory: Memory, program: Program) -> int:
     basis, box, normals, limits = memory.model, batch.space.box, program.normals, program.limits
     size, count = len(basis), 2 * len(basis) + batch.status[0].columns - AMOUNTS
     for i in range(size):
-        limits[2 * i], limits[2 * i + 1] = (
-            box.high[i] - memory.point[i],
-            memory.point[i] - box.low[i],
-        )
+        limits[2 * i] = box.high[i] - memory.point[i]
+        limits[2 * i + 1] = memory.point[i] - box.low[i]
         for k in range(size):
             normals[2 * i, k], normals[2 * i + 1, k] = basis[k, i], -basis[k, i]
     for row in range(2 * size, count):
@@ -95,6 +90,7 @@ def _solve(memory: Memory, program: Program, count: int) -> bool:
 
 
 def _plan(batch: Batch, memory: Memory, program: Program) -> bool:
+    """Solve for the step, and raise the penalties until the merit falls along it."""
     state, score, direction = memory.state[0], memory.score, memory.direction
     state.slope, columns = 0.0, batch.status[0].columns
     fill(direction, 0.0)

@@ -20,8 +20,8 @@ from islands.operators.vectors import Bounds
 
 WIDE, NARROW = 0, 1  # the kinds of trial
 SHARE, SCALE, CROSSOVER = 0, 1, 2  # columns of `Memory.learned`; a trial has its kind in the first
-FIRST_GUESS = [[0.7, 0.6, 0.8], [0.3, 0.6, 0.4]]
-LEAST_SHARE = 0.1
+FIRST_GUESS = [[0.7, 0.6, 0.8], [0.3, 0.6, 0.4]]  # of `Memory.learned`
+LEAST_SHARE = 0.1  # that each kind keeps, so that it is noticed if it starts to gain
 ONE_MORE_GENE = 0.4  # the chance that a narrow trial goes on
 ARCHIVES = 2  # populations' worth of replaced members
 
@@ -49,6 +49,7 @@ def breed(
     rng: Rng,
     leaders: int,
 ) -> None:
+    """Make in slot `child` the trial that will challenge the member at `place`."""
     ranking, size = population.ranking, population.tally[MEMBERS]
     kind = NARROW if unit(rng) < memory.learned[NARROW, SHARE] else WIDE
     scale = _scale_near(memory.learned[kind, SCALE], rng)
@@ -65,11 +66,8 @@ def breed(
     minus = genomes[ranking[second]] if second < size else memory.archive[second - size]
     gene = below(rng, len(x))
     if kind == WIDE:
-        leader, threshold, dice = (
-            genomes[ranking[below(rng, leaders)]],
-            rate * 2**24,
-            below(rng, 2**31),
-        )
+        leader = genomes[ranking[below(rng, leaders)]]
+        threshold, dice = rate * 2**24, below(rng, 2**31)
         for i in range(len(x)):
             old = x[i]
             moved = _within(old + scale * (leader[i] - old + plus[i] - minus[i]), old, bounds, i)
@@ -79,9 +77,8 @@ def breed(
         base, step = genomes[ranking[below(rng, size)]], scale if below(rng, 2) else 1.0
         copy(x, trial)
         for _ in range(len(x)):
-            trial[gene] = _within(
-                base[gene] + step * (plus[gene] - minus[gene]), x[gene], bounds, gene
-            )
+            moved = base[gene] + step * (plus[gene] - minus[gene])
+            trial[gene] = _within(moved, x[gene], bounds, gene)
             gene = gene + 1 if gene + 1 < len(x) else 0
             if unit(rng) >= ONE_MORE_GENE:
                 break
@@ -113,19 +110,14 @@ def _scale_near(mean: float, rng: Rng) -> float:
 
 
 def survive(
-    size: int,
-    population: Population,
-    genomes: np.ndarray,
-    memory: Memory,
-    pace: float,
+    size: int, population: Population, genomes: np.ndarray, memory: Memory, pace: float
 ) -> None:
     """Learn from the trials, then let each replace its parent unless it is worse."""
     ranking, scores, learned = population.ranking, population.scores, memory.learned
     wide, narrow = _learn(population, memory, WIDE, pace), _learn(population, memory, NARROW, pace)
     if wide + narrow > 0:
-        share = learned[NARROW, SHARE] + pace / 2 * (
-            narrow / (wide + narrow) - learned[NARROW, SHARE]
-        )
+        share = learned[NARROW, SHARE]
+        share += pace / 2 * (narrow / (wide + narrow) - share)
         learned[NARROW, SHARE] = min(1 - LEAST_SHARE, max(LEAST_SHARE, share))
     for place in range(size):
         parent, trial = ranking[place], ranking[size + place]
@@ -150,11 +142,9 @@ def _learn(population: Population, memory: Memory, kind: int, pace: float) -> fl
         gain = scores[parent, column] - scores[trial, column]
         if 1e-290 < gain < 1e290:
             scale = memory.trials[place, SCALE]
-            total, scales, squares = (
-                total + gain,
-                scales + gain * scale,
-                squares + gain * scale * scale,
-            )
+            total += gain
+            scales += gain * scale
+            squares += gain * scale * scale
             rates += gain * memory.trials[place, CROSSOVER]
     if scales > 0:
         learned = memory.learned[kind]

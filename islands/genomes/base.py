@@ -46,6 +46,11 @@ class Genome:
         """What this genome's operators are given."""
         return self.bounds_of(slice(None))
 
+    @property
+    def has_groups(self) -> bool:
+        """Whether some genes of a float genome belong together, as shares do."""
+        return False
+
     def operator(self, function: Function) -> Operator:
         return Operator(function, self.data)
 

@@ -13,7 +13,7 @@ from islands.genomes.base import Genome
 from islands.genomes.permutation import Permutation
 from islands.genomes.shares import Grouped, Shares
 from islands.genomes.subset import Subset
-from islands.genomes.vectors import checked_bounds, scale_of
+from islands.genomes.vectors import checked_bounds, checked_scales
 from islands.operators import Operator
 from islands.operators.groups import PERMUTATION, SHARES, SUBSET
 from islands.operators.vectors import LOGARITHMIC, UNORDERED, WHOLE
@@ -26,10 +26,9 @@ class Float:
 
     def __init__(self, low: float, high: float, log: bool = False) -> None:
         name = type(self).__name__
-        self.low, self.high = map(
-            float, checked_bounds(name, low, high, 0, bool(self.kind & WHOLE))
-        )
-        self.kind |= scale_of(name, self.low, bool(log), 0)
+        bounds = checked_bounds(name, low, high, 0, whole=bool(self.kind & WHOLE))
+        self.low, self.high = map(float, bounds)
+        self.kind |= checked_scales(name, self.low, bool(log), 0)
 
     def decode(self, gene: float) -> Any:
         return int(gene) if self.kind & WHOLE else gene
@@ -129,9 +128,8 @@ class Mixed(Grouped):
     def encode(self, solution: Any) -> np.ndarray:
         if not isinstance(solution, Mapping) or solution.keys() != self.parameters.keys():
             raise InputError(f"should be a dict with the keys {', '.join(self.parameters)}")
-        genes = super().encode(
-            np.hstack([self._part(name, solution[name]) for name in self.places])
-        )
+        parts = [self._part(name, solution[name]) for name in self.places]
+        genes = super().encode(np.hstack(parts))
         if (genes[self.data.bounds.kinds & WHOLE != 0] % 1).any():
             raise InputError("should have whole numbers for its Int parameters")
         # Encoding sorted each subset, and its shares must follow.

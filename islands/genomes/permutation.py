@@ -1,3 +1,5 @@
+"""Genomes that put things in order."""
+
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

@@ -25,6 +25,10 @@ class Grouped(Genome):
         """Return the rows of `Layout.groups`, and `Layout.items`."""
         raise NotImplementedError
 
+    @property
+    def has_groups(self) -> bool:
+        return len(self.data.groups) > 0
+
     @functools.cached_property
     def data(self) -> Any:
         rows, items = self.grouping()

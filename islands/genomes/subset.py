@@ -1,3 +1,5 @@
+"""The genome that chooses some of many things."""
+
 import functools
 from types import MappingProxyType
 from typing import Any

@@ -21,7 +21,7 @@ def checked_bounds(name: str, low: Any, high: Any, size: int, whole: bool) -> tu
     for bound in low, high:
         if bound.dtype.kind not in "iuf" or bound.shape not in ((), (size,)):
             raise InputError(f"{name}: a bound should be one number, or one for each gene")
-        if not (np.abs(bound) <= limit).all():
+        if not (np.abs(bound.astype(float)) <= limit).all():
             raise InputError(f"{name}: bounds should be finite, and within +-{limit:.1e}")
         if whole and (bound % 1 != 0).any():
             raise InputError(f"{name}: bounds should be whole numbers")
@@ -30,7 +30,7 @@ def checked_bounds(name: str, low: Any, high: Any, size: int, whole: bool) -> tu
     return low, high
 
 
-def scale_of(name: str, low: Any, log: Any, size: int) -> Any:
+def checked_scales(name: str, low: Any, log: Any, size: int) -> Any:
     """Return the kinds of genes on these scales, or say what is wrong with them."""
     log = np.asarray(log)
     if log.dtype.kind not in "bi" or log.shape not in ((), (size,)):
@@ -108,7 +108,7 @@ class Real(Genome):
     ) -> None:
         genes, low, high = sized_bounds("Real", size, low, high)
         bounds = checked_bounds("Real", low, high, genes, whole=False)
-        super().__init__(genes, np.float64, *bounds, scale_of("Real", bounds[0], log, genes))
+        super().__init__(genes, np.float64, *bounds, checked_scales("Real", bounds[0], log, genes))
 
     def describe(self) -> dict[str, Any]:
         log = np.asarray(self.limits[2], bool)

@@ -20,7 +20,6 @@ from islands.compiling.keys import Key, numba_is_altered
 from islands.compiling.source import is_built_in, names_in
 from islands.compiling.translate import Translator
 from islands.core import rng
-from islands.core.outcome import Outcome
 from islands.evaluation.user_code import parts_of
 
 SIMULATED = bool(numba.config.ENABLE_CUDASIM)
@@ -93,16 +92,13 @@ else:
 
     _OWN |= {
         compiling.call: placed.call,
-        compiling.floats: outcomes.floats,
-        compiling.as_outcome: outcomes.as_outcome,
         use_heap: heap.use_heap,
+        **{function: function for function in outcomes.OVERLOADS},
     }
     for _function, _forms in {
         operator.getitem: intrinsics.item_by_name,
         _number: _compiled_number,
-        Outcome: outcomes._make,
-        outcomes.floats: outcomes._floats,
-        outcomes.as_outcome: outcomes._as_outcome,
+        **outcomes.OVERLOADS,
     }.items():
         _literal = _function is operator.getitem
         extending.overload(_function, prefer_literal=_literal, strict=False)(_forms)

@@ -9,8 +9,11 @@ from islands.compiling import Function
 from islands.core.rng import Rng
 from islands.improvers.neighbourhood import Neighbourhood
 
-STAGES = 64  # of constant temperature
+STAGES = 64  # of constant temperature, so that no step need work out a power
 SAMPLE = 64  # moves from which a temperature is taken
+# By default a child starts warm enough to leave a local optimum, but not to forget its parents:
+# a typical move is this many temperatures. The temperature then falls by the second factor.
+TYPICAL_MOVE, COOLING = 6, 20
 HOPELESS = 16  # a loss of this many temperatures would pass once in ten million tries
 
 
@@ -52,9 +55,9 @@ def annealing(neighbourhood: Neighbourhood) -> Function:
         cost, hot, cold = start(x, own), plan.hot, plan.cold
         if cost <= plan.floor:
             return
-        if not hot:  # warm enough to leave a local optimum, not to forget the parents
-            hot = typical_change(x, rng, own) / 6
-            cold = hot / 20
+        if not hot:
+            hot = typical_change(x, rng, own) / TYPICAL_MOVE
+            cold = hot / COOLING
         for stage in range(STAGES):
             temperature = _between(hot, cold, stage)
             penalty = _between(plan.first_penalty, plan.last_penalty, stage)

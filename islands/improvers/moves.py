@@ -26,9 +26,10 @@ ROLES = {
     "violation": ("x", "move"),
     "table": (),
 }
+REQUIRED = "propose", "delta", "apply"
 MOST_PROPOSALS = 5_000_000  # per child by default: a run can pause only between children
-PROPOSAL_WORK = 10
-FEASIBILITY_FIRST = {"start": 1e9, "end": 1e9}
+PROPOSAL_WORK = 10  # in the unit of searches/sizing.py
+FEASIBILITY_FIRST = {"start": 1e9, "end": 1e9}  # a penalty that no gain in cost outweighs
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Moves:
     def check(self, problem: Problem) -> None:
         """Raise an InputError if these moves cannot serve the problem."""
         for role, names in ROLES.items():
-            if (function := getattr(self, role)) is not None or role in list(ROLES)[:3]:
+            if (function := getattr(self, role)) is not None or role in REQUIRED:
                 problem.check_function(f"moves' {role}", function, names)
         if isinstance(problem.genome, Mixed):
             raise InputError("moves cannot edit a mixed genome; give local_search a function")

@@ -12,7 +12,7 @@ from islands.improvers.neighbourhood import Neighbourhood
 from islands.improvers.settings import Plan
 
 LANES = 8  # table rows are padded to whole vector registers
-NEVER = 2**31 - 1
+NEVER = 2**31 - 1  # as the step until which the padding of a table is forbidden
 STALE = 5  # an assignment unused for this many times n**2 steps is forced
 
 

@@ -1,1 +1,1 @@
-"""Statistical models of a fitness that is dear or noisy, in plain NumPy."""
+"""Statistical models of a fitness that is expensive or noisy, in plain NumPy."""

@@ -1,4 +1,4 @@
-"""A cloud of points that drifts towards the best mean of a noisy fitness.
+"""A normal distribution that drifts towards the best mean of a noisy fitness.
 
 It follows the natural gradient, as xNES does (Glasmachers and others, 2010), on mirrored pairs.
 Three things suit it to noise. Its samples grow with the run. It stops shrinking where noise would
@@ -13,8 +13,8 @@ import numpy as np
 from islands.modelling.cube import Cube
 
 SAMPLES = 40  # a sample is this many times smaller than the run so far
-MOST_PAIRS = 256
-FIRST_WIDTH, WIDEST = 0.2, 0.3  # standard deviations
+MOST_PAIRS = 256  # in a sample, so that a long run still moves often
+FIRST_WIDTH, WIDEST = 0.2, 0.3  # standard deviations, as shares of each gene's range
 OUTLIER = 25  # times as far from the median as the other end of its sample
 # The gauges: points learned from, and pairs in this sample; then running means of the share of
 # noise, of its skew, of how often a sample has an outlier above or below, and of the variance;
@@ -99,9 +99,8 @@ class Distribution:
         least, middle, most = np.percentile(costs[sound], [0, 50, 100])
         gauges[LEVEL] = costs[sound].mean()
         gauges[NOISE] += 0.15 * (np.square(ranks[:2] - ranks[2:4]).mean() / 2 - gauges[NOISE])
-        gauges[SKEW] += 0.05 * (
-            (most + least - 2 * middle) / (most - least + 1e-300) - gauges[SKEW]
-        )
+        skew = (most + least - 2 * middle) / (most - least + 1e-300)
+        gauges[SKEW] += 0.05 * (skew - gauges[SKEW])
         outliers = (
             most - middle > OUTLIER * (middle - least),
             middle - least > OUTLIER * (most - middle),
@@ -112,9 +111,8 @@ class Distribution:
         values = np.where(sound, costs, most)
         # A sample without the rare event must not be scaled up to count as much as one with it.
         gauges[VARIANCE] += (1 - 0.95 * self._rare_events) * (values.var() - gauges[VARIANCE])
-        values = (values - values.mean()) / np.sqrt(
-            max(gauges[VARIANCE], values.var() / 9) + 1e-300
-        )
+        variance = max(gauges[VARIANCE], values.var() / 9)
+        values = (values - values.mean()) / np.sqrt(variance + 1e-300)
         return -(trust * values + (1 - trust) * ranks) if sound.mean() > 0.7 else -ranks
 
     @property
@@ -134,11 +132,8 @@ class Distribution:
         noise = max(min(1.0, 2 * state.gauges[NOISE]), self._rare_events)
         lasting = max(noise * (1 - abs(state.gauges[SKEW])), self._rare_events / 4)
         needed = 0.8 * lasting * count ** (-1 / 3) * (2 / size) ** 0.5
-        onward = (
-            step
-            @ state.last_step
-            / (np.linalg.norm(step) * np.linalg.norm(state.last_step) + 1e-30)
-        )
+        lengths = np.linalg.norm(step) * np.linalg.norm(state.last_step)
+        onward = step @ state.last_step / (lengths + 1e-30)  # the cosine between two steps
         scale = 0.5 * (growth + needed) + 0.3 * onward * np.linalg.norm(step) / size**0.5
         state.centre[:] += 1.4 * state.shape @ step
         state.last_step[:] = step

@@ -10,7 +10,8 @@ from scipy.linalg import lapack
 
 # After a logarithmic length for each coordinate, a kernel's parameters hold these logarithms.
 SEPARABLE, COUPLED, NUGGET = -3, -2, -1
-LEAST_NUGGET, JITTER = -22.0, 1e-12
+LEAST_NUGGET = -22.0
+JITTER = 1e-12  # the first share that is added to the diagonal, so that the kernel factorises
 
 
 class Prediction(NamedTuple):
@@ -27,8 +28,8 @@ def first_parameters(size: int) -> np.ndarray:
 class GaussianProcess:
     """`offsets` are features less those of the centre, and `owners` their coordinates.
 
-    The first `known` rows have values. The others only remove doubt: they are being evaluated, or
-    have failed (Desautels, Krause and Burdick, 2014).
+    The first `known` rows have values. The others only lower the variance: they are being
+    evaluated, or have failed (Desautels, Krause and Burdick, 2014).
     """
 
     def __init__(
@@ -73,16 +74,15 @@ class GaussianProcess:
 
     def predict(self, offsets: np.ndarray) -> Prediction:
         units = offsets / self.spread
-        powers, distance = (
-            self._powers_of(units),
-            _distances(offsets * self._inverse_lengths, self._scaled),
-        )
+        powers = self._powers_of(units)
+        distance = _distances(offsets * self._inverse_lengths, self._scaled)
         kernel = (1 + distance * (1 + distance / 3)) * np.exp(-distance)
         kernel += self._weights[0] * (powers @ self._powers.T)
         kernel += self._weights[1] * np.square(units @ self._units.T)
         prior = 1 + self._weights[0] * _squares(powers) + self._weights[1] * _squares(units) ** 2
-        doubt = np.sqrt(np.maximum(prior - _squares(kernel @ self._whitener.T), JITTER))
-        return Prediction(kernel[:, : self._known] @ self._alphas, doubt[:, None] * self._signals)
+        deviation = np.sqrt(np.maximum(prior - _squares(kernel @ self._whitener.T), JITTER))
+        means = kernel[:, : self._known] @ self._alphas
+        return Prediction(means, deviation[:, None] * self._signals)
 
     def curvature(self, offset: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the gradient and the Hessian of the first output's mean."""
@@ -106,12 +106,8 @@ class GaussianProcess:
         scaled, pulls = self._scaled[known], surprise * self._slopes[known, known]
         by_feature = pulls.sum(axis=0) @ scaled**2 - (scaled * (pulls @ scaled)).sum(axis=0)
         trends = [np.vdot(surprise, trend[known, known]) for trend in self._trends]
-        gradient = np.concatenate(
-            [
-                np.bincount(self._owners, by_feature) / 3,
-                self._weights * [*trends, surprise.trace()] / 2,
-            ]
-        )
+        by_length = np.bincount(self._owners, by_feature) / 3
+        gradient = np.concatenate([by_length, self._weights * [*trends, surprise.trace()] / 2])
         # Normal priors: lengths are alike and near the points' spread, and the nugget is small.
         lengths = logs[:SEPARABLE]
         usual = lengths.mean()

@@ -12,11 +12,12 @@ from scipy.special import log_ndtr, ndtr
 from islands.modelling.cube import Cube
 from islands.modelling.gaussian_process import GaussianProcess
 
-FIRST_RADIUS, MOST_RADIUS = 0.4, 0.8
+FIRST_RADIUS, MOST_RADIUS = 0.4, 0.8  # as shares of each variable's range
+# A suggestion is the best of some rounds of candidates, of which some are Newton steps.
 ROUNDS, CANDIDATES, NEWTON_STEPS = 2, 48, 12
 #: Gaps to the best are modelled as log(1 + gap / w), with w the likeliest of these, in median gaps.
 WARPS = np.array([1000.0, 10.0, 1.0, 0.1])
-MOST_MODELLED, MOST_PENDING = 200, 40
+MOST_MODELLED, MOST_PENDING = 200, 40  # points, since a fit takes time with their number cubed
 
 
 class Evidence(NamedTuple):
@@ -45,14 +46,11 @@ class TrustRegion:
         self, cube: Cube, evidence: Evidence, centre: int, parameters: np.ndarray, noisy: bool
     ) -> None:
         self._cube, self._evidence, self._centre = cube, evidence, evidence.points[centre]
-        self._origin, self._lengths = (
-            cube.features(self._centre),
-            np.exp(parameters[0, : cube.size]),
-        )
+        self._origin = cube.features(self._centre)
+        self._lengths = np.exp(parameters[0, : cube.size])
         offsets = cube.features(evidence.points) - self._origin
-        near = np.argsort(
-            np.square(offsets / self._lengths[cube.owners]).sum(axis=1), kind="stable"
-        )
+        distances = np.square(offsets / self._lengths[cube.owners]).sum(axis=1)
+        near = np.argsort(distances, kind="stable")
         near = near[: min(MOST_MODELLED, (100 if noisy else 30) + 8 * cube.size)]
         sound = np.isfinite(evidence.costs[near])
         known, failed = near[sound], near[~sound]
@@ -77,10 +75,8 @@ class TrustRegion:
         rivals = known[evidence.violations[known] <= evidence.violations[centre]]
         rivals = rivals if noisy else np.array([centre])
         means = model.predict(np.vstack([offsets[rivals], others[len(failed) :]])).means
-        self.leader, level = (
-            int(rivals[means[: len(rivals), 0].argmin()]),
-            means[: len(rivals), 0].min(),
-        )
+        levels = means[: len(rivals), 0]
+        self.leader, level = int(rivals[levels.argmin()]), levels.min()
         self.estimate = costs.min() + warps[warp] * np.expm1(level + warped[:, warp].mean())
         # A pending point that is expected to do better raises the bar.
         hopeful = means[len(rivals) :][(means[len(rivals) :, 1:] + self._middles <= 0).all(axis=1)]

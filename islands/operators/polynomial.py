@@ -14,7 +14,7 @@ from islands.compiling import frozen
 from islands.core.rng import Rng, bits, unit
 from islands.operators.vectors import Bounds
 
-QUANTILES = 1024
+QUANTILES = 1024  # of the distribution from which `sbx` draws
 
 
 class Spread(NamedTuple):
@@ -35,14 +35,9 @@ def _weights(eta: float) -> np.ndarray:
     return frozen(np.concatenate([(1 - beta) / 2, (1 + beta) / 2, np.zeros(2 * QUANTILES)]))
 
 
-def are_free(genome: Any) -> bool:
-    """Whether a genome's genes are floats, none of them tied to others as shares are."""
-    return genome.dtype.kind == "f" and not len(getattr(genome.data, "groups", ()))
-
-
-def suit(genome: Any) -> bool:
+def suits(genome: Any) -> bool:
     """Whether all of a genome's genes are free real numbers on a linear scale."""
-    return are_free(genome) and not np.any(genome.limits[2])
+    return genome.dtype.kind == "f" and not genome.has_groups and not np.any(genome.limits[2])
 
 
 def sbx(a: np.ndarray, b: np.ndarray, child: np.ndarray, rng: Rng, spread: Spread) -> None:

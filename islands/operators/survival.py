@@ -48,6 +48,22 @@ def keep_distinct(count: int, population: Population) -> None:
             challenge(population, size - 1, newcomer)
 
 
+def keep_best_child(population: Population) -> int:
+    """Let the generation's best child challenge the worst member, and return that child's slot.
+
+    A walk's children are all alike, so one is enough to show where it has been.
+    """
+    raw, ranking, scores = population.raw, population.ranking, population.scores
+    size = best = population.tally[MEMBERS]
+    for child in range(size + 1, 2 * size):
+        if better(scores, ranking[child], ranking[best]):
+            best = child
+    slot = ranking[best]
+    if better(scores, slot, ranking[size - 1]) and not is_among(raw[slot], raw, ranking[:size]):
+        challenge(population, size - 1, best)
+    return slot
+
+
 def crowd(count: int, population: Population, genomes: np.ndarray, radius: int) -> None:
     """Each newcomer challenges the best member within `radius` genes, or else the worst.
 

@@ -20,11 +20,11 @@ from islands.pareto.elite import LOW, SCALE
 from islands.pareto.variation import ANY_WAYS, CROSS, OWN
 
 ADD, SHED, CROSS_AND_MEND, BIT_WAYS = range(ANY_WAYS, ANY_WAYS + 4)
-FILL = -1
+FILL = -1  # as an aim: the bit that gains most among those that fit
 INEQUALITIES = 8  # the most that are modelled
-LESSON = 12  # a child that differs in more bits teaches nothing
+MOST_FLIPPED = 12  # if a child differs in more bits, it says too little about any one
 WIDEST = 200  # the most bits among which one is chosen
-MENDS = 8
+MENDS = 8  # the most flips by which the model changes a child
 
 
 @by_reference
@@ -37,10 +37,9 @@ class Effects(NamedTuple):
 
     @staticmethod
     def new(bits: int, children: int, objectives: int, width: int) -> "Effects":
-        flipped, first = np.zeros((children, LESSON + 2), np.int32), COST + objectives + COUNTS
-        return Effects(
-            np.zeros((bits, width)), flipped, np.zeros(width), np.zeros(objectives), first
-        )
+        table, first = np.zeros((bits, width)), COST + objectives + COUNTS
+        flipped = np.zeros((children, MOST_FLIPPED + 2), np.int32)
+        return Effects(table, flipped, np.zeros(width), np.zeros(objectives), first)
 
 
 def vary_bits(
@@ -65,8 +64,8 @@ def vary_bits(
     for bit in range(len(x)):
         if x[bit] != own[bit]:
             count += 1
-            flipped[min(count, LESSON + 1)] = bit + 1 if x[bit] else -bit - 1
-    flipped[0] = count if count <= LESSON else 0
+            flipped[min(count, MOST_FLIPPED + 1)] = bit + 1 if x[bit] else -bit - 1
+    flipped[0] = count if count <= MOST_FLIPPED else 0
 
 
 @inline
@@ -83,9 +82,8 @@ def _steer(
     forecast, table, first = effects.forecast, effects.table, effects.first
     for j in range(len(effects.weights)):
         standing = min(1.0, (score[COST + j] - frame[LOW, j]) * frame[SCALE, j])
-        effects.weights[j] = frame[SCALE, j] * max(
-            0.01, 1 - standing + 0.3 * (unit(rng) - unit(rng))
-        )
+        weight = max(0.01, 1 - standing + 0.3 * (unit(rng) - unit(rng)))
+        effects.weights[j] = frame[SCALE, j] * weight
     end = _end_of(score, first)
     for column in range(first, end):
         forecast[column] = score[column]

@@ -88,9 +88,9 @@ def span(scores: np.ndarray, rows: np.ndarray, j: int, scale: float) -> tuple[fl
     for row in rows:
         if math.isfinite(scores[row, COST + j]):
             low, high = min(low, scores[row, COST + j]), max(high, scores[row, COST + j])
-    return low if low <= high else 0.0, 1 / (
-        high - low
-    ) if 1e-200 < high - low < math.inf else scale
+    if 1e-200 < high - low < math.inf:
+        scale = 1 / (high - low)
+    return (low if low <= high else 0.0), scale
 
 
 @inline

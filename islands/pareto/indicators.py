@@ -6,7 +6,7 @@ from islands.pareto.elite import MARGIN
 
 EXACT_UP_TO = 4  # objectives; with more, the time for an exact hypervolume explodes
 FINE, ROUGH = 2**15, 2**9  # directions along which it is estimated instead
-BULGE = 0.01
+BULGE = 0.01  # by which a scaled front must pass the plane through its corners, to have a knee
 
 
 def hypervolume(costs: np.ndarray, reference: np.ndarray, directions: int = FINE) -> float:

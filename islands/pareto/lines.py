@@ -13,7 +13,8 @@ from islands.core.rng import Rng, below, unit
 
 STEP, PLACE, LOSS, STRIDE, LEFT, START, LEAP = range(7)  # the cells of a line
 FINEST = 1e-6  # the step at which its search starts again
-SHORTEST_HOP, HOP_CHILDREN = 0.02, 8
+SHORTEST_HOP = 0.02  # a shorter one would land in the valley that steps already search
+HOP_CHILDREN = 8  # that go downhill from where a hop has landed
 
 
 def new(variables: int) -> np.ndarray:

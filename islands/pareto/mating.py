@@ -18,13 +18,13 @@ from islands.pareto.elite import SCALE
 from islands.pareto.pools import (
     ARCHIVE,
     ELITE,
+    INCUMBENTS,
     LEADER,
     OPEN,
+    RELAXED,
+    RELAXED_LEADER,
     REMEMBERED,
     REPLACED,
-    SCOUTS,
-    STRAY_LEADER,
-    STRAYS,
     Pools,
 )
 from islands.pareto.variation import FAR, HOP, JUMP, LEAD, NEAR, NEXT, OTHER, OWN, PAST, STEP
@@ -51,30 +51,30 @@ class Mating(NamedTuple):
 
     @staticmethod
     def new(size: int, width: int, ways: int, opening: int, *sector: int) -> "Mating":
-        merits = np.full(STRAYS + 1, 0.3), np.full((STRAYS + 1, ways), 0.3)
+        merits = np.full(RELAXED + 1, 0.3), np.full((RELAXED + 1, ways), 0.3)
         children = np.zeros((size, 2), np.int8), np.zeros((size, width))
-        return Mating(
-            *merits, *children, np.zeros(LEAD + 1, np.int32), np.array([opening]), *sector
-        )
+        family = np.zeros(LEAD + 1, np.int32)
+        return Mating(*merits, *children, family, np.array([opening]), *sector)
 
 
 def breed(
     number: int, pools: Pools, mating: Mating, tally: np.ndarray, vary: Hook, rng: Rng
 ) -> None:
     """Make child `number` of this generation in the last row of the pools' arrays."""
-    raw, family, constrained = pools.archive.raw, mating.family, pools.counts[OPEN] > STRAYS
+    raw, family, constrained = pools.archive.raw, mating.family, pools.counts[OPEN] > RELAXED
     for _ in range(ATTEMPTS):
-        straying = constrained and below(rng, 2) == 0
+        relaxing = constrained and below(rng, 2) == 0
         share = min(1.0, max(LATER, mating.opening[0] / (1 + tally[BORN])))
         if mating.opening[0] and unit(rng) < LEADING * share:
-            pool, way = STRAY_LEADER if straying else LEADER, (JUMP, HOP, HOP, STEP)[below(rng, 4)]
+            pool = RELAXED_LEADER if relaxing else LEADER
+            way = (JUMP, HOP, HOP, STEP)[below(rng, 4)]
         else:
             pool = _draw(mating.pool_merits[: pools.counts[OPEN]], rng)
             if not pools.elite.filled[0] and ELITE <= pool <= ARCHIVE:
-                pool = STRAYS if straying else SCOUTS
+                pool = RELAXED if relaxing else INCUMBENTS
             way = _draw(mating.way_merits[pool], rng)
-        straying = straying if SCOUTS <= pool <= ARCHIVE else pool != LEADER
-        family[LEAD] = pools.strays.rows[0] if straying else pools.scouts.rows[0]
+        relaxing = relaxing if INCUMBENTS <= pool <= ARCHIVE else pool != LEADER
+        family[LEAD] = pools.relaxed.rows[0] if relaxing else pools.incumbents.rows[0]
         _gather(pools, pool, mating, rng)
         mating.choices[number, POOL], mating.choices[number, WAY] = pool, way
         copy(pools.archive.scores[family[OWN]], mating.parents[number])
@@ -87,7 +87,7 @@ def breed(
 @inline
 def leader_of(pool: int) -> int:
     """Return 0 or 1 for the two pools that are a single leader, and otherwise -1."""
-    return 0 if pool == LEADER else 1 if pool == STRAY_LEADER else -1
+    return 0 if pool == LEADER else 1 if pool == RELAXED_LEADER else -1
 
 
 @inline
@@ -98,6 +98,7 @@ def credit(mating: Mating, number: int, reward: float) -> None:
 
 
 def _draw(merits: np.ndarray, rng: Rng) -> int:
+    """Return an option, most often in proportion to its merit."""
     total = 0.0
     for merit in merits:
         total += merit
@@ -112,15 +113,15 @@ def _draw(merits: np.ndarray, rng: Rng) -> int:
 @inline
 def sector_of(count: int, sector: int, sectors: int) -> tuple[int, int]:
     """Return the first and last place of a sector, among `count` in order."""
-    return min(count - 1, count * sector // sectors), min(
-        count - 1, count * (sector + 1) // sectors
-    )
+    first, last = count * sector // sectors, count * (sector + 1) // sectors
+    return min(count - 1, first), min(count - 1, last)
 
 
 @inline
 def _gather(pools: Pools, pool: int, mating: Mating, rng: Rng) -> None:
+    """Fill the family with parents from one pool."""
     scores, family = pools.archive.scores, mating.family
-    rows = pools.strays.rows if pool >= STRAY_LEADER else pools.scouts.rows
+    rows = pools.relaxed.rows if pool >= RELAXED_LEADER else pools.incumbents.rows
     near, place = rows, 0 if leader_of(pool) >= 0 else below(rng, len(rows))
     if ELITE <= pool <= ARCHIVE:
         rows = pools.archive.order[: pools.archive.counts[COUNT]]
@@ -137,7 +138,7 @@ def _gather(pools: Pools, pool: int, mating: Mating, rng: Rng) -> None:
     family[OWN] = family[NEAR] = rows[place]
     family[FAR], family[OTHER] = rows[below(rng, len(rows))], rows[below(rng, len(rows))]
     family[PAST] = pools.past[below(rng, min(REMEMBERED, pools.counts[REPLACED]))]
-    _find_neighbours(scores, near, pools.scouts.frame[SCALE], family, rng)
+    _find_neighbours(scores, near, pools.incumbents.frame[SCALE], family, rng)
 
 
 @inline

@@ -1,8 +1,9 @@
 """The pools from which the usual search draws parents, and how a child joins them.
 
-Scouts close in on the front, and the first of them is the leader, which aims at its middle. Strays
-do the same without regard to the constraints, as CCMO's second population does (Tian, Zhang, Xiao,
-Zhang and Jin, 2021). The elite spreads along the front, and the archive fills it in.
+The incumbents close in on the front, and the first of them is the leader, which aims at its middle.
+The relaxed incumbents do the same without regard to the constraints, as CCMO's second population
+does (Tian, Zhang, Xiao, Zhang and Jin, 2021). The elite spreads along the front, and the archive
+fills it in.
 """
 
 import math
@@ -17,14 +18,15 @@ from islands.core.scores import VIOLATION
 from islands.pareto.archive import Archive, offer
 from islands.pareto.dominance import is_finite
 from islands.pareto.elite import Elite, challenge
-from islands.pareto.scouts import Scouts, directions, recruit
+from islands.pareto.incumbents import Incumbents, directions, improve
 
-LEADER, SCOUTS, ELITE, ARCHIVE, STRAY_LEADER, STRAYS = range(6)
-SCOUT_COUNT, REMEMBERED = 8, 32
+LEADER, INCUMBENTS, ELITE, ARCHIVE, RELAXED_LEADER, RELAXED = range(6)
+SUBPROBLEMS = 8  # each with its incumbent. So few converge quickly, and the elite adds the spread
+REMEMBERED = 32  # replaced incumbents, away from which children are moved
 REPLACED, OPEN, SHOWN = range(3)  # the cells of `Pools.counts`
 
 # A child's reward is about 1 for a usual gain in hypervolume, and these for lesser successes.
-FOR_A_SCOUT, FOR_A_STRAY, FOR_THE_ARCHIVE = 0.05, 0.01, 0.02
+FOR_AN_INCUMBENT, FOR_THE_RELAXED, FOR_THE_ARCHIVE = 0.05, 0.01, 0.02
 FOLLOWING = 0.3  # the share of the leader's gain that the whole front can expect to copy
 
 
@@ -34,24 +36,24 @@ class Pools(NamedTuple):
 
     archive: Archive
     elite: Elite
-    scouts: Scouts
-    strays: Scouts
-    past: np.ndarray  # the rows that hold the latest scouts to be replaced
-    counts: np.ndarray  # of such scouts, of the pools in use, and of the island's current members
+    incumbents: Incumbents
+    relaxed: Incumbents
+    past: np.ndarray  # the rows that hold the latest incumbents to be replaced
+    counts: np.ndarray  # of those, of the pools in use, and of the island's current members
     usual_gain: np.ndarray  # in one cell, as a logarithm
 
     @staticmethod
     def empty(like: Individuals, objectives: int, elite: int, archive: int, width: int) -> "Pools":
-        aims = directions(max(SCOUT_COUNT, objectives + 1), objectives)
+        aims = directions(max(SUBPROBLEMS, objectives + 1), objectives)
         sizes = [2 * archive, elite + 1, len(aims), len(aims), REMEMBERED]
         rows = np.split(np.arange(sum(sizes), dtype=np.int32), np.cumsum(sizes))
         return Pools(
             Archive.like(like, objectives, archive, sum(sizes[1:]) + 1, width),
             Elite.empty(rows[1], objectives),
-            Scouts.empty(rows[2], aims, heeding=True),
-            Scouts.empty(rows[3], aims, heeding=False),
+            Incumbents.empty(rows[2], aims, constrained=True),
+            Incumbents.empty(rows[3], aims, constrained=False),
             past=rows[4],
-            counts=np.array([0, STRAY_LEADER, 0]),
+            counts=np.array([0, RELAXED_LEADER, 0]),
             usual_gain=np.array([-5.0]),
         )
 
@@ -69,24 +71,24 @@ def fetch(archive: Archive, row: int, population: Population, slot: int) -> None
 
 
 @inline
-def enter(pools: Pools, population: Population, slot: int, lead: Scouts) -> tuple[float, bool]:
+def enter(pools: Pools, population: Population, slot: int, lead: Incumbents) -> tuple[float, bool]:
     """Offer an individual to every pool. Return its reward, and whether it now heads `lead`."""
     archive, score, reward, gain = pools.archive, population.scores[slot], 0.0, 0.0
     if not is_finite(score, pools.elite.objectives) or not score[VIOLATION] < math.inf:
         return 0.0, False
     if score[VIOLATION] > 0:
-        pools.counts[OPEN] = STRAYS + 1
+        pools.counts[OPEN] = RELAXED + 1
     violation, value = lead.values[0, 0], lead.values[0, 1]
-    row = recruit(pools.scouts, score)
+    row = improve(pools.incumbents, score)
     if row >= 0:
         copy(archive.raw[row], archive.raw[pools.past[pools.counts[REPLACED] % REMEMBERED]])
         store(archive, row, population, slot)
         pools.counts[REPLACED] += 1
-        reward += FOR_A_SCOUT
-    row = recruit(pools.strays, score)
+        reward += FOR_AN_INCUMBENT
+    row = improve(pools.relaxed, score)
     if row >= 0:
         store(archive, row, population, slot)
-        reward += FOR_A_STRAY
+        reward += FOR_THE_RELAXED
     if score[VIOLATION] == 0:
         row, gain = challenge(pools.elite, score)
         if row >= 0:

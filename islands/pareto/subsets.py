@@ -9,7 +9,8 @@ from islands.core.scores import COST
 from islands.pareto.elite import MARGIN, Elite, challenge, reframe
 from islands.pareto.indicators import scaled
 
-PASSES = 10
+PASSES = 10  # the most in which every point is offered, with three objectives
+# With more objectives, volumes are estimated along directions; a large front has fewer, to fit.
 DIRECTIONS, MOST_CELLS = 8192, 10_000_000
 
 
@@ -42,9 +43,8 @@ def _greedily(points: np.ndarray, size: int) -> np.ndarray:
     directions = np.abs(np.random.default_rng(0).normal(size=shape))
     directions /= np.linalg.norm(directions, axis=0)
     volumes = np.full((count, shape[1]), np.inf, np.float32)
-    for sides, along in zip(
-        (1 + MARGIN - points.T).astype("f4"), directions.astype("f4"), strict=True
-    ):
+    boxes = (1 + MARGIN - points.T).astype("f4")
+    for sides, along in zip(boxes, directions.astype("f4"), strict=True):
         np.minimum(volumes, sides[:, None] / along, out=volumes)
     volumes **= objectives
     covered, chosen = np.zeros(shape[1], np.float32), list[int]()

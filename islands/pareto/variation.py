@@ -14,7 +14,7 @@ from islands.pareto import lines
 from islands.pareto.dominance import covers
 
 # The places in a family: the parent that is varied, two of its neighbours on the front, two others
-# from its pool, a scout that has been replaced, and a leader.
+# from its pool, an incumbent that has been replaced, and a leader.
 OWN, NEAR, NEXT, FAR, OTHER, PAST, LEAD = range(7)
 MUTATE, CROSS, CROSS_AND_MUTATE, CROSS_FAR, CROSS_OTHERWISE, ANY_WAYS = range(6)
 JUMP, HOP, STEP, RUN, BORROW, MIX, DIFFER, ONWARD, ECHO, AGREE, SLIDE, GRAFT, REAL_WAYS = range(13)
@@ -157,10 +157,8 @@ def learn_variables(
     if gene >= 0 and (gains or loses):
         variables.accord[gene] += 0.25 * ((gains != loses) - variables.accord[gene])
     if gains and not loses and score[VIOLATION] <= parent[VIOLATION]:
-        copy(
-            variables.moves[number],
-            variables.successes[variables.succeeded[0] % len(variables.successes)],
-        )
+        row = variables.succeeded[0] % len(variables.successes)
+        copy(variables.moves[number], variables.successes[row])
         variables.succeeded[0] += 1
     if led >= 0 and ways[number] == STEP:
         lines.note_step(variables.lines[led >> 1, gene], led & 1 == 1)

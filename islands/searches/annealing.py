@@ -11,15 +11,18 @@ import numpy as np
 from islands.compiling import Hook, call
 from islands.core.population import GENERATION, MEMBERS, Population
 from islands.core.settings import Count
+from islands.operators.survival import keep_best_child
 from islands.problem import Problem
 from islands.searches.sizing import Defaults, Effort
-from islands.searches.walking import Walking, WalkSettings, arrays_of, patience_for, scale_of
-from islands.walks.cooling import PROGRESS, Cooling, is_frozen, keep_best_child, reheat
+from islands.searches.walking import Walking, WalkSettings, patience_for, scale_of
+from islands.walks.cooling import PROGRESS, Cooling, is_frozen, reheat
 from islands.walks.walk import FROM_BEST, PHASE, Walk
 
-GROWTH = 8  # of the cycles that lead up to a known end. Others double
-MARGIN = 0.9  # of the run; the rest is for the last cycle's quench
-START, END = 0, 1  # of the cycle under way, in generations
+# Cycles double in length. Those that lead to a known end grow faster, since the last counts most.
+GROWTH = 8
+MARGIN = 0.9  # of the run goes to the cycles, and the rest to the last one's quench
+FIRST_CYCLE = 30  # evaluations for each gene, which is enough to reach a local optimum
+START, END = 0, 1  # the generations between which the present cycle runs
 FOREVER = 2**60
 
 
@@ -43,26 +46,25 @@ class Annealing(Walking):
     def defaults(cls, problem: Problem, effort: Effort) -> Defaults:
         defaults = super().defaults(problem, effort)
         population, patience = defaults.population, patience_for(problem, effort)
-        islands = effort.islands if effort.islands_chosen else 1
-        budget = effort.evaluations and effort.evaluations // islands
+        budget = effort.evaluations and max(1, effort.evaluations // effort.islands_or(1))
         cycles = {
-            "first_cycle": 1 + 30 * scale_of(problem.genome) // population,
+            "first_cycle": 1 + FIRST_CYCLE * scale_of(problem.genome) // population,
             "longest_cycle": None if effort.budgeted else 1 + patience // population,
             "cold_by": budget and max(1, budget // population - 1),
         }
-        return defaults.but(islands=1 if budget else None, search=cycles)
+        return defaults.but(islands=1 if budget else None, search=defaults.search | cycles)
 
-    def director(self, steer: Hook) -> Hook:
+    def survival_step(self, steer: Hook) -> Hook:
         settings, cycle = self.settings, np.zeros(2, np.int64)
-        self.memory |= arrays_of(cycle=cycle)
+        self.keep(cycle=cycle)
         end = int(MARGIN * (settings.cold_by or 0))
         schedule = Schedule(settings.first_cycle, settings.longest_cycle or FOREVER, end)
         return self.hooks.bind(
-            _direct, self.population, self.walk, self.cooling, cycle, schedule, steer
+            _next_cycle, self.population, self.walk, self.cooling, cycle, schedule, steer
         )
 
 
-def _direct(
+def _next_cycle(
     population: Population,
     walk: Walk,
     cooling: Cooling,
@@ -83,5 +85,5 @@ def _direct(
             walk.counts[PHASE] = FROM_BEST
         cycle[START], cycle[END] = now, end
         reheat(cooling, walk.gauges, 0.0, float((end - now) * population.tally[MEMBERS]))
-    cooling.dials[PROGRESS] = (now - cycle[START]) / (cycle[END] - cycle[START])
+    cooling.controls[PROGRESS] = (now - cycle[START]) / (cycle[END] - cycle[START])
     call(steer)

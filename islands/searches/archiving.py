@@ -1,8 +1,7 @@
 """What the searches for several objectives share: an archive of the best front seen."""
 
 import dataclasses
-from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -18,9 +17,10 @@ from islands.searches.base import SearchSettings
 from islands.searches.sizing import Defaults, Effort
 from islands.searches.stepwise import Stepwise
 
+# By default the archive has the first size. Long genomes get fewer places, to fit in these bytes.
 ARCHIVE, LEAST_ARCHIVE = 1000, 20
-ARCHIVE_BYTES = 10_000_000  # of genomes, by default
-MIGRANTS = 10
+ARCHIVE_BYTES = 10_000_000
+MIGRANTS = 10  # more than for one objective, since they stand for a stretch of the front
 
 
 class ArchivingSettings(SearchSettings):
@@ -45,18 +45,6 @@ class Archiving(Stepwise):
         pacing = sizing.pacing(problem, effort, population, patience)
         search = {"archive": archive}
         return pacing.but(islands=islands, restart_after=None, migrants=MIGRANTS, search=search)
-
-    def remember(self, **groups: Any) -> None:
-        """Make all the arrays in these named tuples the search's memory."""
-        self.memory = {name: array for group in groups.items() for name, array in _arrays(*group)}
-        self._blank = {
-            name: array.copy() if array.any() else 0 for name, array in self.memory.items()
-        }
-
-    def restart(self, given: np.ndarray | None = None) -> None:
-        super().restart(given)
-        for name, array in self.memory.items():
-            array[...] = self._blank[name]
 
     def member_count(self) -> int:
         return self.size
@@ -95,11 +83,3 @@ class Archiving(Stepwise):
         scores = archive.scores[rows, :width], self.population.scores[slots, :width]
         finder = np.full(len(genomes), self.tally[NUMBER], np.int32)
         return Individuals(genomes, np.concatenate(scores), finder)
-
-
-def _arrays(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
-    if isinstance(value, np.ndarray):
-        yield name, value
-    elif isinstance(value, tuple):
-        for field, item in value._asdict().items():  # type: ignore[attr-defined]
-            yield from _arrays(f"{name}_{field}", item)

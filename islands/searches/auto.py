@@ -12,7 +12,12 @@ from islands.searches.sizing import Defaults, Effort
 from islands.searches.walking import moves_for
 
 FEW_EVALUATIONS = 1000  # within which a surrogate model is worth its arithmetic
-MOST_MODELLED, MOST_AVERAGED = 40, 100  # genes
+# With many calls at once, a budget is still small if it lasts this many rounds of them, up to a
+# size at which the model's own time would hold the calls up.
+FEW_ROUNDS, MOST_WHEN_WIDE = 100, 5000
+# The genes for which a Gaussian process, and a full covariance matrix, can be learned in time.
+MOST_MODELLED, MOST_AVERAGED = 40, 100
+SQP_GRADIENTS = 25  # that a budget must allow, for SQP to meet constraints better than a model
 MOST_REALS = 100_000  # beyond which the relay would need too much memory
 
 
@@ -31,7 +36,7 @@ def usual_search(problem: Problem) -> str:
 def defaults(problem: Problem, effort: Effort) -> Defaults:
     """Each entry of `per_island` needs only its type. The search's own defaults fill it in."""
     operators = problem.crossover or problem.mutation or problem.local_search
-    if kind := _for_dear_or_noisy(problem, effort):
+    if kind := _for_expensive_or_noisy(problem, effort):
         return _alone(kind, problem, effort)
     walks = moves_for(problem.genome) and not operators
     if parallel.is_wide(problem, effort) and (walks or _only_search(problem) == "relay"):
@@ -44,11 +49,14 @@ def defaults(problem: Problem, effort: Effort) -> Defaults:
     return _alone(_only_search(problem), problem, effort)
 
 
-def _for_dear_or_noisy(problem: Problem, effort: Effort) -> str | None:
-    """The relay meets constraints far better than a model does, and a walk suits bits better."""
+def _for_expensive_or_noisy(problem: Problem, effort: Effort) -> str | None:
+    """Return the search for a small budget or a random fitness, or None if the usual ones will do.
+
+    The relay meets constraints far better than a model does, and a walk suits bits better.
+    """
     genome, budget, few = problem.genome, effort.evaluations or math.inf, FEW_EVALUATIONS
     if parallel.is_wide(problem, effort):  # other searches would have too few generations
-        few = min(5 * few, max(few, 100 * effort.parallel))
+        few = min(MOST_WHEN_WIDE, max(few, FEW_ROUNDS * effort.parallel))
     models = modelled.suits(problem) and not isinstance(genome, Binary) and not problem.local_search
     if models and budget <= few and genome.size <= MOST_MODELLED and not _for_sqp(problem, budget):
         return "surrogate"
@@ -58,21 +66,23 @@ def _for_dear_or_noisy(problem: Problem, effort: Effort) -> str | None:
 
 
 def _for_sqp(problem: Problem, budget: float) -> bool:
-    """Whether there are constraints on reals, and evaluations for 25 gradients."""
+    """Whether there are constraints on reals, and evaluations for enough gradients."""
     if problem.equality:
         return True
     stated = problem.constrained and problem.constraint != ()  # an Optimizer only has room for some
     reals = _is_real(problem) and Space.of(problem.genome).reals
-    return bool(stated and reals and not problem.noisy and budget >= 25 * (problem.genome.size + 1))
+    affordable = budget >= SQP_GRADIENTS * (problem.genome.size + 1)
+    return bool(stated and reals and not problem.noisy and affordable)
 
 
 def _alone(kind: str, problem: Problem, effort: Effort) -> Defaults:
+    """Return the defaults with which `auto` runs one search and no other."""
     search = {"horizon": effort.evaluations, "per_island": [{"type": kind}]}
     return search_named(kind).defaults(problem, effort).but(search=search)
 
 
 def for_cluster(problem: Problem, effort: Effort, defaults: Defaults) -> Defaults:
-    kind = _for_dear_or_noisy(problem, effort) or _only_search(problem)
+    kind = _for_expensive_or_noisy(problem, effort) or _only_search(problem)
     return search_named(kind).for_cluster(problem, effort, defaults)
 
 
@@ -81,7 +91,7 @@ def _is_real(problem: Problem) -> bool:
 
 
 def _only_search(problem: Problem) -> str:
-    """The relay is a portfolio in itself."""
+    """Return the search for a genome that no walk can move. The relay is a portfolio in itself."""
     if problem.crossover or problem.mutation:
         return "ga"
     return "relay" if _is_real(problem) else problem.genome.default_search

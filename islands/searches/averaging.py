@@ -1,5 +1,7 @@
 """The search for the best mean of a noisy fitness. modelling/distribution.py has the method."""
 
+import math
+
 import numpy as np
 
 from islands.core.population import GIVEN
@@ -21,27 +23,19 @@ class Averaging(Modelled):
 
     @classmethod
     def defaults(cls, problem: Problem, effort: Effort) -> Defaults:
-        population = effort.population or max(20, 2 * -(-effort.given // 2))
+        population = max(20, 2 * math.ceil(effort.given / 2))  # an even number, for the pairs
         if parallel.is_wide(problem, effort):
-            population = effort.population or min(
-                4 * MOST_PAIRS, max(population, 8 * effort.parallel)
-            )
-        islands = effort.islands if effort.islands_chosen else 1
+            population = min(4 * MOST_PAIRS, max(population, 8 * effort.parallel))
+        population, islands = effort.population or population, effort.islands_or(1)
         stall = (200_000 if effort.compiled else 5_000) // population
         return Defaults(population, 1, 50, None, stall, migrants=0, islands=islands)
 
     def steps(self) -> Steps:
-        self._cloud, callback = Distribution(self.cube), self.hooks.callback
+        self._distribution, callback = Distribution(self.cube), self.hooks.callback
         self._sample = np.zeros((2 * MOST_PAIRS, self.genomes.shape[1]), self.genomes.dtype)
         self._scores, self._counts = np.zeros((2 * MOST_PAIRS, 2)), np.zeros(2, np.int64)
-        self.memory = {
-            f"cloud_{name}": array for name, array in self._cloud.state._asdict().items()
-        }
-        self.memory |= {
-            "sample": self._sample,
-            "sample_scores": self._scores,
-            "counts": self._counts,
-        }
+        self.keep(cloud=self._distribution.state, sample=self._sample)
+        self.keep(sample_scores=self._scores, counts=self._counts)
         return Steps(
             callback(self._propose),
             learn=callback(self._learn),
@@ -52,18 +46,22 @@ class Averaging(Modelled):
     def _begin(self, *_: int) -> None:
         """Start amid the best quarter, or at the best of all if the user gave a start."""
         best = self.population.ranking[: 1 if self.tally[GIVEN] else self.size // 4]
-        self._cloud.start_at(self.cube.points(self.genomes[best]).mean(axis=0))
+        self._distribution.start_at(self.cube.points(self.genomes[best]).mean(axis=0))
         self._counts[:] = 0
 
     def _propose(self, slot: int, number: int, _: int) -> None:
-        counts, size = self._counts, self._cloud.sample_size
+        counts, size = self._counts, self._distribution.sample_size
         if counts[MADE] == size:
             if counts[TOLD] < size:
                 return loop.wait(self.population)
             with one_thread(), np.errstate(all="ignore"):
                 if size:
-                    self._cloud.learn(self._scores[:size, VIOLATION], self._scores[:size, COST])
-                points = self._cloud.draw(self.generator(self.serial(number)), self.size // 2)
+                    self._distribution.learn(
+                        self._scores[:size, VIOLATION], self._scores[:size, COST]
+                    )
+                points = self._distribution.draw(
+                    self.generator(self.serial(number)), self.size // 2
+                )
             self._sample[: len(points)], counts[:] = self.cube.genomes(points), 0
         self.genomes[slot] = self._sample[counts[MADE]]
         counts[MADE] += 1
@@ -74,5 +72,5 @@ class Averaging(Modelled):
 
     def _survive(self, *_: int) -> None:
         repaired = self.hooks.problem.repair or self.hooks.problem.local_search
-        answers = self._cloud.answers()[: 0 if repaired else None]
-        self.lead_with(answers, self._cloud.state.gauges[LEVEL])
+        answers = self._distribution.answers()[: 0 if repaired else None]
+        self.lead_with(answers, self._distribution.state.gauges[LEVEL])

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from islands.core.errors import InputError
 from islands.core.population import (
     CURSOR,
     KEY,
@@ -33,6 +34,11 @@ class SearchSettings(Settings):
     def check(self, problem: Problem, population: int) -> None:
         """Raise an InputError, starting with the key, if these do not suit the problem."""
 
+    def refuse_own_operators(self, problem: Problem) -> None:
+        """Raise an InputError if the problem has a crossover or a mutation, which would be lost."""
+        if problem.mutation or problem.crossover:
+            raise InputError(f"type: {self.type} would ignore the problem's own operators; use ga")
+
 
 class Search(ABC):
     """The search on one island. All that it remembers is in `arrays`.
@@ -52,6 +58,7 @@ class Search(ABC):
         self.tally[[NUMBER, KEY]] = number, key
         #: State that a subclass keeps besides the population. It is changed in place.
         self.memory: dict[str, np.ndarray] = {}
+        self._initial: dict[str, np.ndarray | int] = {}  # what a restart puts back in `memory`
         self._slots = Individuals(self.genomes, self.population.scores, self.population.origins)
         self._entropy: Entropy = hooks.shared("entropy", lambda: Entropy(genome))
 
@@ -64,6 +71,16 @@ class Search(ABC):
     def for_cluster(cls, problem: Problem, effort: Effort, defaults: Defaults) -> Defaults:
         """Return `defaults`, changed to keep many workers busy, one for each island."""
         return sizing.for_cluster(defaults, effort, sizing.plain_work(problem), most=0)
+
+    def keep(self, **parts: Any) -> None:
+        """Put the arrays in these tuples, however deeply nested, in `memory`."""
+        self.memory |= _arrays_in(parts)
+
+    def keep_until_restart(self, **parts: Any) -> None:
+        """Like `keep`, but a restart gives each array the values that it has now."""
+        self.keep(**parts)
+        for name, array in _arrays_in(parts).items():
+            self._initial[name] = array.copy() if np.count_nonzero(array) else 0
 
     @abstractmethod
     def evolve(self, generation: int, evaluations: int, target: float) -> np.ndarray:
@@ -81,6 +98,8 @@ class Search(ABC):
     def restart(self, given: np.ndarray | None = None) -> None:
         """Forget the population. The next `evolve` makes one, starting with `given`."""
         forget(self.population, 0 if given is None else len(given))
+        for name, initial in self._initial.items():
+            self.memory[name][...] = initial
         if given is not None:
             self.genomes[self.population.ranking[: len(given)]] = given
 
@@ -135,3 +154,15 @@ class Search(ABC):
             "states": self.population.states,
             "tally": self.tally,
         } | self.memory
+
+
+def _arrays_in(parts: dict[str, Any]) -> dict[str, np.ndarray]:
+    """Return each array under its path, such as `walk_moves`. Checkpoints use these names."""
+    arrays = {}
+    for name, part in parts.items():
+        if isinstance(part, np.ndarray):
+            arrays[name] = part
+        elif isinstance(part, tuple):
+            fields = zip(getattr(part, "_fields", range(len(part))), part, strict=True)
+            arrays |= _arrays_in({f"{name}_{field}": item for field, item in fields})
+    return arrays

@@ -9,19 +9,14 @@ from islands.core.settings import Rate
 from islands.genomes import Genome, Real
 from islands.problem import Problem
 from islands.searches import sizing
-from islands.searches.base import SearchSettings
 from islands.searches.sizing import Defaults, Effort
 from islands.searches.stepwise import Steps
-from islands.searches.turns import InTurns, check_floats
+from islands.searches.turns import InTurns, InTurnsSettings
 
 
-class DifferentialSettings(SearchSettings):
+class DifferentialSettings(InTurnsSettings):
     leaders: Rate = 0.2  # the share of the population that trials are drawn towards
     adaptation: Rate = 0.1  # how far the learned parameters move in a generation
-    local_search: bool = True
-
-    def check(self, problem: Problem, population: int) -> None:
-        check_floats(self.type, problem)
 
 
 class DifferentialEvolution(InTurns):
@@ -45,7 +40,7 @@ class DifferentialEvolution(InTurns):
             first, again = Turn(method, AT_BEST, NEAR, opens=True), Turn(method, ANYWHERE, NEAR, 1)
             return self.in_turns({"first": first, "again": again}, width=size)
         memory = trials.Memory.new(size, self.genomes.shape[1])
-        self.memory = memory._asdict()
+        self.keep_until_restart(**memory._asdict())
         state, bounds = (self.population, self.genomes, memory), hooks.problem.genome.data
         leaders = max(2, int(settings.leaders * size))
         breed = hooks.bind(trials.breed, *state, bounds, self.parents, hooks.rng, leaders)

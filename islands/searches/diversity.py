@@ -10,8 +10,9 @@ from islands.genomes import Genome
 from islands.operators.vectors import WHOLE, Bounds, to_share
 
 SAMPLE = 256  # genes and individuals looked at, evenly spaced
-REAL_BINS = 16
-MOST_BINS = 4096
+REAL_BINS = 16  # into which the range of a real gene is cut
+MOST_BINS = 4096  # whole numbers with more values than this share bins
+#: c * log(c) for each count c, so that the kernel takes no logarithm for each gene's value.
 C_LOG_C = np.arange(SAMPLE + 1) * np.log(np.arange(SAMPLE + 1).clip(1))
 
 
@@ -39,17 +40,18 @@ class Entropy:
         return min(1.0, total / self._of_random(sampled)) if total > 1e-9 else 0.0
 
     def _expected(self, count: int) -> float:
+        """Return the mean summed entropy of `count` random individuals, by the binomial law."""
         total, seen = 0.0, np.arange(1, count + 1)
         ways = np.cumsum(np.log((count - seen + 1) / seen))
-        for bins, genes in zip(
-            *np.unique(self._bins[self._bins > 1], return_counts=True), strict=True
-        ):
+        kinds, counts = np.unique(self._bins[self._bins > 1], return_counts=True)
+        for bins, genes in zip(kinds, counts, strict=True):
             chance = np.exp(ways - seen * np.log(bins) + (count - seen) * np.log1p(-1 / bins))
             total -= genes * bins * (chance * seen / count * np.log(seen / count)).sum()
         return float(total)
 
 
 def spacing(members: int) -> int:
+    """Return the step with which to go through the members, to see at most `SAMPLE` of them."""
     return -(-members // SAMPLE)
 
 

@@ -63,7 +63,7 @@ from islands.tours.turns import (
 )
 
 FIRST_POPULATION, MOST_MEMBERS = 4, 256  # per island, by default
-POPULATION_GENES = 2_500_000
+POPULATION_GENES = 2_500_000  # the most on an island by default, for the sake of memory
 GROWTH = 4, 2  # of the population, after the first round and after later ones
 IDLE = 3  # generations without a better member, which end a round
 THRIVING = 0.25  # once no more than this share of members gains in a generation, it is late
@@ -74,8 +74,8 @@ THOROUGH = 3  # in rows, one first tour in so many descends with all its candida
 BUILD_DEPTH, POLISH_DEPTH, FINE_DEPTH = 1, 6, 2  # steps in a Lin-Kernighan chain
 FINE_WALK, FINE_DRAWS = 6, 96  # of a fine kick: see `Kicks`
 LEAST_ONE_WAY = 24  # members. One-way tours have fewer moves, so they need more variety
-KICKS_PER_TURN = 256
-MATING_WORK = 25  # per node
+KICKS_PER_TURN = 256  # after which a run can pause
+MATING_WORK = 25  # for each node, in the unit of sizing.py
 CLUSTER_MIGRANT_GENES = 30_000  # per island and epoch, since all of them pass through the driver
 GENES_PER_CALL = 200_000  # mated, after which compiled code returns
 
@@ -199,9 +199,8 @@ class EdgeAssembly(Search):
         idle = counters[GAINED] <= tally[GENERATION] and self._nodes > 3
         if counters[TURN] == (size if building else matings + idle * -(-kicks // KICKS_PER_TURN)):
             tally[GENERATION] += not building
-            counters[LATE] = not building and (
-                counters[LATE] or counters[GAINERS] <= THRIVING * size
-            )
+            flagging = counters[LATE] or counters[GAINERS] <= THRIVING * size
+            counters[LATE] = not building and flagging
             counters[GAINERS] = 0
             tally[MEMBERS], tally[CURSOR], counters[TURN] = size, 0, 0
             _shuffle(self.rng, self.population.ranking[:size])
@@ -271,7 +270,7 @@ class EdgeAssembly(Search):
         self._recount(best, -1)
         _decode(self._tours.numbering, self.genomes[slot], tour)
         # Between rows of equally spaced holes, a flaw can move along at no cost until it meets
-        # another. Mating takes only gains; many small kicks at the dear edges push it along.
+        # another. Mating takes only gains; many small kicks at the long edges push it along.
         in_rows = self._in_rows()
         self._improve(self._graph, POLISH_DEPTH, Kicks(-(-kicks // 2) if in_rows else kicks))
         if in_rows:
@@ -319,9 +318,8 @@ class EdgeAssembly(Search):
         return min(1.0, entropy / math.log(size)) if size > 1 else 0.0
 
     def rounds(self) -> tuple[int, bool]:
-        return int(self.counters[ROUND]), bool(
-            self.tally[GENERATION] - self.counters[GAINED] >= IDLE
-        )
+        spent = self.tally[GENERATION] - self.counters[GAINED] >= IDLE
+        return int(self.counters[ROUND]), bool(spent)
 
     def converged(self) -> bool:
         number, spent = self.rounds()

@@ -1,6 +1,6 @@
 """The genetic algorithm."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -25,6 +25,13 @@ UNKNOWN_IMPROVER_WORK = 2000  # per gene: as much as the default for moves
 OperatorName = Annotated[
     str, BeforeValidator(lambda name: "none" if name in (None, False) else name)
 ]
+
+
+def check_operator(problem: Problem, role: str, name: str, known: Iterable[str]) -> None:
+    """Raise an InputError unless `name` is a crossover or a mutation that the problem can have."""
+    names = [*known, *["own"] * (getattr(problem, role) is not None), "none"]
+    if name not in names:
+        raise InputError(f"{role}: for {problem.genome!r}, use one of {', '.join(names)}")
 
 
 class FallingRate(Settings):
@@ -56,11 +63,8 @@ class GeneticSettings(SearchSettings):
             if not isinstance(problem.local_search, Moves):
                 raise InputError("local_search: should be true or false; the problem has no moves")
             self.local_search.check(self.local_search.type or problem.local_search.usual)
-        genome = problem.genome
-        for role, known in ("crossover", genome.crossovers), ("mutation", genome.mutations):
-            names = [*known, *["own"] * (getattr(problem, role) is not None), "none"]
-            if getattr(self, role) not in names:
-                raise InputError(f"{role}: for {genome!r}, use one of {', '.join(names)}")
+        check_operator(problem, "crossover", self.crossover, problem.genome.crossovers)
+        check_operator(problem, "mutation", self.mutation, problem.genome.mutations)
 
     def succession(self, size: int) -> tuple[int, int, int]:
         """Return the brood, and `keep_best`'s elites and rivals."""
@@ -82,13 +86,11 @@ class Variation(NamedTuple):
     @staticmethod
     def of(settings: GeneticSettings, size: int) -> "Variation":
         rate = settings.mutation_rate
-        fall = (
-            (rate.start, rate.end, rate.over) if isinstance(rate, FallingRate) else (rate, rate, 1)
-        )
+        fall = rate if isinstance(rate, FallingRate) else FallingRate(start=rate, end=rate, over=1)
         selection = (settings.parents, 1) if settings.parents else (size, settings.tournament)
         crossover_rate = 0.0 if settings.crossover == "none" else settings.crossover_rate
-        first, last, over = (0.0, 0.0, 1) if settings.mutation == "none" else fall
-        return Variation(selection[0], selection[1], crossover_rate, first, last, over)
+        first, last = (0.0, 0.0) if settings.mutation == "none" else (fall.start, fall.end)
+        return Variation(*selection, crossover_rate, first, last, fall.over)
 
 
 class Operators(NamedTuple):
@@ -139,13 +141,9 @@ class Genetic(Stepwise):
     def steps(self) -> Steps:
         settings, hooks, genome = self.settings, self.hooks, self.hooks.problem.genome
         population, genomes = self.population, self.genomes
-        operators = Operators(
-            crossover=hooks.crossover(self._operator("crossover", genome.crossovers), genomes),
-            clone=hooks.bind(clone, population.raw),
-            mutation=hooks.edit("mutation", self._operator("mutation", genome.mutations), genomes),
-        )
-        variation = Variation.of(settings, self.size)
-        propose = hooks.bind(breed, population, self.parents, hooks.rng, variation, operators)
+        crossover = self._operator("crossover", genome.crossovers)
+        mutation = self._operator("mutation", genome.mutations)
+        propose = breeding(self, Variation.of(settings, self.size), crossover, mutation)
         if settings.survival == "crowding":
             crowd = hooks.bind(
                 survival.crowd, population, genomes, int(settings.crowding * genome.size)
@@ -162,13 +160,25 @@ class Genetic(Stepwise):
         return None if name == "none" else self.hooks.problem.genome.operator(known[name])
 
 
+def breeding(
+    search: Stepwise, variation: Variation, crossover: Operator | None, mutation: Operator | None
+) -> Hook:
+    """Return the step that makes each of a search's children from parents chosen by tournament."""
+    hooks, population = search.hooks, search.population
+    operators = Operators(
+        crossover=hooks.crossover(crossover, search.genomes),
+        clone=hooks.bind(clone, population.raw),
+        mutation=hooks.edit("mutation", mutation, search.genomes),
+    )
+    return hooks.bind(breed, population, search.parents, hooks.rng, variation, operators)
+
+
 def _child_work(problem: Problem, effort: Effort) -> int:
     moves, chosen = problem.local_search, effort.search.get("local_search")
     if not isinstance(moves, Moves):
         return UNKNOWN_IMPROVER_WORK * problem.genome.size
-    return sizing.plain_work(problem) + moves.work(
-        problem, chosen if isinstance(chosen, dict) else {}
-    )
+    chosen = chosen if isinstance(chosen, dict) else {}
+    return sizing.plain_work(problem) + moves.work(problem, chosen)
 
 
 @inline

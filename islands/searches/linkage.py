@@ -13,8 +13,11 @@ import numpy as np
 from islands.compiling import copy, inline
 from islands.compiling.packing import by_reference
 from islands.core.rng import Rng, below, unit
+from islands.operators.vectors import another
 
-MOST_LINKS = 24
+MOST_LINKS = 24  # of one gene. With more, its group would be too large to be worth mixing
+LEAST_PROBED = 0.06  # the share of genes that are still examined once no new links turn up
+LEAST_MINORITY = 5  # optima with a gene's rarer value, for the chi-squared test to hold
 CROWDED = 3  # genes with that many links, after which probing may be given up
 WORDS = 4  # of 64 local optima, over which genes are compared
 SIGNIFICANT = 20.0  # chi-squared, which chance reaches once in 130,000 pairs
@@ -25,8 +28,11 @@ GENE = 0  # under probe
 TURN = 1  # of the evaluation that is out
 SAME, TRIED, DIFFERS = 2, 3, 4  # with this many genes disturbed, the gene's worth is so
 PROBED, FOUND = 5, 6  # in this pass
-FULL, DENSE, OPTIMA = 7, 8, 9
+FULL = 7  # genes that have reached `MOST_LINKS`
+DENSE = 8  # whether probing has been given up
+OPTIMA = 9  # local optima so far
 COUNTS = 10
+# A probe scores the gene's change alone, the other genes' changes alone, and then both.
 ALONE, DISTURBED, BOTH, DONE = range(4)
 
 
@@ -50,14 +56,8 @@ class Linkage(NamedTuple):
         return Linkage(links, degrees, optima, disturbed, np.zeros((2, 2)), counts, low, high)
 
 
-@inline
-def _another(linkage: Linkage, gene: int, value: int, rng: Rng) -> int:
-    """Return any other value of a gene, if it has one."""
-    other = linkage.low[gene] + np.int64(unit(rng) * (linkage.high[gene] - linkage.low[gene]))
-    return min(other + (other >= value), linkage.high[gene])
-
-
 def _link(linkage: Linkage, gene: int, other: int) -> None:
+    """List each of two genes with the other, where there is room."""
     for _ in range(2):
         degree, known = linkage.degrees[gene], False
         for k in range(degree):
@@ -89,7 +89,7 @@ def next_probe(linkage: Linkage, x: np.ndarray, y: np.ndarray, rng: Rng) -> bool
             counts[PROBED], counts[FOUND] = counts[PROBED] // 2, counts[FOUND] // 2
             return False
         # As new links grow rare, only a few genes are examined.
-        if unit(rng) > 0.06 + 3 * (counts[FOUND] + 1) / (counts[PROBED] + 1):
+        if unit(rng) > LEAST_PROBED + 3 * (counts[FOUND] + 1) / (counts[PROBED] + 1):
             continue
         counts[PROBED] += 1
         if counts[DENSE]:
@@ -97,7 +97,8 @@ def next_probe(linkage: Linkage, x: np.ndarray, y: np.ndarray, rng: Rng) -> bool
         elif linkage.degrees[gene] < MOST_LINKS:
             for other in range(len(x)):
                 changes = other == gene or below(rng, 4)
-                disturbed[other] = _another(linkage, other, x[other], rng) if changes else x[other]
+                low, high = linkage.low[other], linkage.high[other]
+                disturbed[other] = another(x[other], low, high, rng) if changes else x[other]
             for other in linkage.links[gene, : linkage.degrees[gene]]:
                 disturbed[other] = x[other]
             counts[TURN], counts[SAME], counts[TRIED], counts[DIFFERS] = ALONE, 0, len(x), 0
@@ -146,15 +147,10 @@ def _compare(linkage: Linkage, gene: int) -> None:
         for word in range(WORDS):
             ours, theirs = ours + _ones(optima[gene, word]), theirs + _ones(optima[other, word])
             both += _ones(optima[gene, word] & optima[other, word])
-        excess, chance = (
-            count * both - ours * theirs,
-            ours * (count - ours) * theirs * (count - theirs),
-        )
-        if (
-            other != gene
-            and min(ours, theirs, count - ours, count - theirs) > 4
-            and count * excess * excess > SIGNIFICANT * chance
-        ):
+        excess = count * both - ours * theirs
+        chance = ours * (count - ours) * theirs * (count - theirs)
+        varied = min(ours, theirs, count - ours, count - theirs) >= LEAST_MINORITY
+        if other != gene and varied and count * excess * excess > SIGNIFICANT * chance:
             _link(linkage, gene, other)
 
 

@@ -35,6 +35,7 @@ class Plan(NamedTuple):
     propose: Hook
     repair: Hook  # (slot)
     improve: Hook  # (slot)
+    look_up: Hook  # (slot) may give a child its score from a cache, which makes it a twin
     learn: Hook
     begin: Hook
     survive: Hook
@@ -154,6 +155,8 @@ def _add_child(population: Population, plan: Plan, recall: int) -> bool:
     twin = twin_of(population, plan, slot, number, recall)
     if twin < 0:
         population.states[slot], scores[slot, VIOLATION] = UNSCORED, 0.0
+        if plan.look_up.address:
+            call(plan.look_up, slot)
     elif _is_outstanding(population, twin):
         # It holds its twin's slot until that has a score.
         population.states[slot], scores[slot, VIOLATION] = TWIN, -1.0 - twin

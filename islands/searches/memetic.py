@@ -15,19 +15,24 @@ from islands.core.population import GENERATION, KEY, MEMBERS, Population
 from islands.core.rng import Rng, below, reseed, unit
 from islands.core.scores import COST, VIOLATION, WORST, better, precedes
 from islands.core.settings import Count
+from islands.operators.survival import keep_best_child
 from islands.problem import Problem
 from islands.searches.sizing import Defaults, Effort
-from islands.searches.walking import Walking, WalkSettings, arrays_of, scale_of
-from islands.walks.cooling import PROGRESS, Cooling, is_frozen, keep_best_child, reheat
+from islands.searches.walking import Walking, WalkSettings, scale_of
+from islands.walks.cooling import PROGRESS, Cooling, is_frozen, reheat
 from islands.walks.memory import GAINED, TRIED
 from islands.walks.walk import PHASE, PLACED, Walk
 
 ELITES = CHILD = 8  # their number, and the row after theirs
 HEATS = -0.3, 0.2, 0.6  # the places in the cooling schedule at which a child may start
-CHILDREN = 40  # a child is annealed for the search's age over this
-PATIENCE = 12  # children in a row that do not beat their parents
+FIRST_CYCLE = 20  # evaluations for each gene, for which the first children are annealed
+CHILDREN = 40  # a child is annealed for the search's age divided by this
+PATIENCE = 12  # children in a row that do not beat their parents, before the elites are refreshed
+MINOR_GAIN = 0.3  # the credit for a child that joins the elites without beating both parents
+DECAY = 0.9  # of an option's record at each use, so that about its last ten children count
+LEAST_WEIGHT = 0.02  # of an option, so that none is ever ruled out
 # `Pool.child`. The first two also index `Pool.records`. Ages are in generations worked.
-CROSSOVER, HEAT, FIRST, SECOND, AGE, BORN, LENGTH, BARREN = range(8)
+CROSSOVER, HEAT, FIRST, SECOND, AGE, BORN, LENGTH, FAILURES = range(8)
 
 
 class MemeticSettings(WalkSettings):
@@ -49,20 +54,20 @@ class Memetic(Walking):
     @classmethod
     def defaults(cls, problem: Problem, effort: Effort) -> Defaults:
         defaults = super().defaults(problem, effort)
-        first = 1 + 20 * scale_of(problem.genome) // defaults.population
+        first = 1 + FIRST_CYCLE * scale_of(problem.genome) // defaults.population
         return defaults.but(
             islands=1 if effort.evaluations else None,
-            search={"first_cycle": first},
+            search=defaults.search | {"first_cycle": first},
         )
 
-    def director(self, steer: Hook) -> Hook:
+    def survival_step(self, steer: Hook) -> Hook:
         genomes = np.zeros((ELITES + 1, self.genomes.shape[1]), self.genomes.dtype)
         records = np.ones((2, max(len(HEATS), len(self.moves.CROSSOVERS) + 1), 2))
         self.pool = Pool(genomes, np.full((ELITES + 1, 2), WORST), np.zeros(8, np.int64), records)
-        self.memory |= arrays_of(pool=self.pool)
+        self.keep(pool=self.pool)
         walking = self.walk, self.state, self.cooling, steer
         return self.hooks.bind(
-            _directing(self.moves),
+            _next_child_with(self.moves),
             self.population,
             self.genomes,
             self.pool,
@@ -76,10 +81,10 @@ class Memetic(Walking):
         self.pool.scores[:], self.pool.child[:] = WORST, 0
 
 
-def _directing(kind: ModuleType) -> Function:
+def _next_child_with(kind: ModuleType) -> Function:
     cross, crossovers = kind.cross, len(kind.CROSSOVERS)
 
-    def direct(
+    def next_child(
         population: Population,
         genomes: np.ndarray,
         pool: Pool,
@@ -91,14 +96,14 @@ def _directing(kind: ModuleType) -> Function:
         shortest: int,
     ) -> None:
         child, tally = pool.child, population.tally
-        _hold(population, genomes, keep_best_child(population), pool, CHILD)
+        _keep_if_better(population, genomes, keep_best_child(population), pool, CHILD)
         for elite in range(0 if child[AGE] else ELITES):  # random, unless the user gave them
             copy(genomes[population.ranking[elite % tally[MEMBERS]]], pool.genomes[elite])
         if is_frozen(cooling) or not child[AGE]:
             if child[AGE]:
-                _settle(population, genomes, pool)
+                _judge_child(population, genomes, pool)
             reseed(rng, tally[KEY], -1 - tally[GENERATION])
-            _plan(pool, crossovers, rng)
+            _plan_child(pool, crossovers, rng)
             first, second = pool.genomes[child[FIRST]], pool.genomes[child[SECOND]]
             copy(first, walk.x)
             if child[CROSSOVER] < crossovers:
@@ -108,14 +113,14 @@ def _directing(kind: ModuleType) -> Function:
             reheat(cooling, walk.gauges, HEATS[child[HEAT]], float(child[LENGTH] * tally[MEMBERS]))
         child[AGE] += 1
         begun, done = HEATS[child[HEAT]], (child[AGE] - child[BORN]) / child[LENGTH]
-        cooling.dials[PROGRESS] = begun + (1 - begun) * done
+        cooling.controls[PROGRESS] = begun + (1 - begun) * done
         call(steer)
 
-    return direct
+    return next_child
 
 
 @inline
-def _plan(pool: Pool, crossovers: int, rng: Rng) -> None:
+def _plan_child(pool: Pool, crossovers: int, rng: Rng) -> None:
     """Choose the next child's parents, crossover and heat. One choice of crossover is none."""
     child = pool.child
     first, second = below(rng, ELITES), below(rng, ELITES - 1)
@@ -130,7 +135,9 @@ def _plan(pool: Pool, crossovers: int, rng: Rng) -> None:
     child[SECOND] = second + (second >= first) if child[CROSSOVER] < crossovers else first
 
 
-def _hold(population: Population, genomes: np.ndarray, slot: int, pool: Pool, row: int) -> None:
+def _keep_if_better(
+    population: Population, genomes: np.ndarray, slot: int, pool: Pool, row: int
+) -> None:
     """Copy an individual into a row of the pool, if it is better than what is there."""
     violation, cost = population.scores[slot, VIOLATION], population.scores[slot, COST]
     if precedes(violation, cost, pool.scores[row, VIOLATION], pool.scores[row, COST]):
@@ -139,7 +146,7 @@ def _hold(population: Population, genomes: np.ndarray, slot: int, pool: Pool, ro
 
 
 @inline
-def _settle(population: Population, genomes: np.ndarray, pool: Pool) -> None:
+def _judge_child(population: Population, genomes: np.ndarray, pool: Pool) -> None:
     """Give the finished child a place among the elites if it earns one, and credit its making."""
     scores, child = pool.scores, pool.child
     first, second, worst, tied = child[FIRST], child[SECOND], 0, False
@@ -152,21 +159,23 @@ def _settle(population: Population, genomes: np.ndarray, pool: Pool) -> None:
     wins = better(scores, CHILD, rival)
     gain = 0.0
     if wins and not (tied or founding):
-        gain = 1.0 if better(scores, CHILD, first) & better(scores, CHILD, second) else 0.3
+        beats_both = better(scores, CHILD, first) & better(scores, CHILD, second)
+        gain = 1.0 if beats_both else MINOR_GAIN
     if gain or founding or not (wins or better(scores, rival, CHILD)):
         copy(pool.genomes[CHILD], pool.genomes[rival])
         copy(scores[CHILD], scores[rival])
     if not founding:
-        child[BARREN] = 0 if gain == 1 else child[BARREN] + 1
+        child[FAILURES] = 0 if gain == 1 else child[FAILURES] + 1
         for choice in (CROSSOVER, HEAT):
             record = pool.records[choice, child[choice]]
-            record[TRIED], record[GAINED] = 0.9 * record[TRIED] + 1, 0.9 * record[GAINED] + gain
-    # Elites that have stopped gaining first get the best known, perhaps a migrant, and then melt.
-    if child[BARREN] == PATIENCE:
-        _hold(population, genomes, population.ranking[0], pool, worst)
-    for row in range(0 if child[BARREN] == 2 * PATIENCE else CHILD, CHILD + 1):
+            record[TRIED], record[GAINED] = DECAY * record[TRIED] + 1, DECAY * record[GAINED] + gain
+    # Elites that have stopped gaining are first joined by the best known, which may be a migrant.
+    # If that does not help either, they lose their scores, and each is annealed again from hot.
+    if child[FAILURES] == PATIENCE:
+        _keep_if_better(population, genomes, population.ranking[0], pool, worst)
+    for row in range(0 if child[FAILURES] == 2 * PATIENCE else CHILD, CHILD + 1):
         scores[row, VIOLATION], scores[row, COST] = np.inf, np.nan
-    child[BARREN] %= 2 * PATIENCE
+    child[FAILURES] %= 2 * PATIENCE
 
 
 @inline
@@ -174,7 +183,7 @@ def _choose(records: np.ndarray, count: int, rng: Rng) -> int:
     """Draw one of `count` options, the more often the more it has lately gained."""
     chosen, total = 0, 0.0
     for option in range(count):
-        weight = 0.02 + records[option, GAINED] / records[option, TRIED]
+        weight = LEAST_WEIGHT + records[option, GAINED] / records[option, TRIED]
         total += weight * weight
         chosen = option if unit(rng) * total < weight * weight else chosen
     return chosen

@@ -18,8 +18,9 @@ from islands.core.population import Individuals, Population
 from islands.core.rng import Rng, below, shuffle, unit
 from islands.core.scores import VIOLATION, WORST, better
 from islands.genomes import Binary, Integer
+from islands.operators.survival import keep_best_child
 from islands.problem import Problem
-from islands.searches.base import SearchSettings
+from islands.searches.cache import CacheSettings
 from islands.searches.linkage import (
     DENSE,
     FOUND,
@@ -31,13 +32,12 @@ from islands.searches.linkage import (
 )
 from islands.searches.sizing import Defaults, Effort
 from islands.searches.stepwise import Steps, Stepwise
-from islands.searches.walking import MOST_CHOICES, arrays_of, pacing
-from islands.walks.cooling import keep_best_child
+from islands.searches.walking import MOST_CHOICES, pacing
 from islands.walks.memory import spread
 
 # The rows of `Mixer.genomes`. The pyramid's follow, from the lowest rank.
-CURRENT, TRIAL, SAVED, DONOR, ELITE, GUEST, PYRAMID = range(7)
-RANKS = 24
+CURRENT, TRIAL, SAVED, DONOR, ELITE, MIGRANT, PYRAMID = range(7)
+RANKS = 24  # of the pyramid. Each takes twice as many rounds to fill as the one below
 # `Mixer.counts`
 STAGE, OUT = 0, 1  # what the round is doing, and what the evaluation that is out is for
 GENE, VALUE, LEFT = 2, 3, 4  # the climb's gene, the value it last tried, and how many more it will
@@ -48,12 +48,12 @@ COUNTS = 11
 STARTING, CLIMBING, PROBING, MIXING = range(4)
 MOST_VALUES = 16  # that a climb tries for one gene
 LARGEST_PART = 12  # genes, of a group that is not offered whole
-TRIAL_ROUNDS = 8
+TRIAL_ROUNDS = 8  # after which its results are judged like any other search's
 FEW_LINKS = 5  # for each gene, counting a link once
 EMPTY = math.inf  # as the violation of a row that holds no genome
 
 
-class MixingSettings(SearchSettings):
+class MixingSettings(CacheSettings):
     local_search: bool = True
 
     def check(self, problem: Problem, population: int) -> None:
@@ -63,8 +63,7 @@ class MixingSettings(SearchSettings):
                 f"type: mixing needs a Binary or Integer genome of up to {MOST_CHOICES:,} genes; "
                 f"for {genome!r}, use auto"
             )
-        if problem.mutation or problem.crossover:
-            raise InputError("type: mixing would ignore the problem's own operators; use ga")
+        self.refuse_own_operators(problem)
 
 
 @by_reference
@@ -94,45 +93,34 @@ class Mixing(Stepwise):
         counts = np.zeros(COUNTS, np.int64)
         self.mixer = Mixer(genomes, scores, order, queue, queued, group, offered, counts)
         self.linkage = linkage = Linkage.of(genome.data.low.copy(), genome.data.high.copy())
-        self.memory = arrays_of(mixer=self.mixer, linkage=linkage)
+        self.keep(mixer=self.mixer, linkage=linkage)
         bound = self.population, self.genomes, self.mixer, linkage
         return Steps(
             propose=self.hooks.bind(_propose, *bound, self.hooks.rng),
             learn=self.hooks.bind(_learn, *bound),
-            survive=self.hooks.bind(_survive, self.population),
+            survive=self.hooks.bind(keep_best_child, self.population),
             ahead=1,
         )
 
     def preparing(self) -> bool:
         """Among bits with few links it will most likely win, but not before it knows them."""
         counts, rounds = self.linkage.counts, self.mixer.counts[ROUNDS]
-        if (
-            rounds >= TRIAL_ROUNDS
-            or counts[DENSE]
-            or counts[FOUND] > FEW_LINKS * (counts[PROBED] + 5)
-        ):
+        many_found = counts[FOUND] > FEW_LINKS * (counts[PROBED] + 5)
+        if rounds >= TRIAL_ROUNDS or counts[DENSE] or many_found:
             return False
-        return (
-            isinstance(self.hooks.problem.genome, Binary)
-            and self.linkage.degrees.mean() < 2 * FEW_LINKS
-        )
+        sparse = self.linkage.degrees.mean() < 2 * FEW_LINKS
+        return isinstance(self.hooks.problem.genome, Binary) and sparse
 
     def admit(self, migrants: Individuals) -> np.ndarray:
         """Even a poor migrant may have good parts, so the elite is mixed with the first."""
         if len(migrants.genomes):
-            self.mixer.genomes[GUEST], self.mixer.scores[GUEST] = (
-                migrants.genomes[0],
-                migrants.scores[0, :2],
-            )
+            self.mixer.genomes[MIGRANT] = migrants.genomes[0]
+            self.mixer.scores[MIGRANT] = migrants.scores[0, :2]
         return super().admit(migrants)
 
     def restart(self, given: np.ndarray | None = None) -> None:
         super().restart(given)
         self.mixer.scores[:], self.mixer.counts[:], self.mixer.queued[:] = WORST, 0, 0
-
-
-def _survive(population: Population) -> None:
-    keep_best_child(population)
 
 
 def _move(mixer: Mixer, source: int, target: int) -> None:
@@ -184,6 +172,7 @@ def _propose(
 
 @inline
 def _next_climb(mixer: Mixer, linkage: Linkage, y: np.ndarray, rng: Rng) -> bool:
+    """Give the next queued gene of `y` another value. Return False once the queue is empty."""
     counts = mixer.counts
     while not counts[LEFT]:
         if counts[HEAD] == counts[TAIL]:
@@ -230,21 +219,19 @@ def _next_group(mixer: Mixer, linkage: Linkage, y: np.ndarray, rng: Rng) -> bool
 def _next_partner(mixer: Mixer) -> None:
     """Go up the pyramid to its first free rank, then to the elite, then to the latest migrant."""
     counts, scores, row = mixer.counts, mixer.scores, mixer.counts[PARTNER]
-    if row in (ELITE, GUEST):
+    if row in (ELITE, MIGRANT):
         _move(mixer, CURRENT, ELITE)
-        if row == GUEST or scores[GUEST, VIOLATION] == EMPTY:
+        if row == MIGRANT or scores[MIGRANT, VIOLATION] == EMPTY:
             counts[STAGE], counts[ROUNDS] = STARTING, counts[ROUNDS] + 1
             return
-        row = GUEST
+        row = MIGRANT
     else:
         row = max(row + 1, PYRAMID)
         if scores[row, VIOLATION] == EMPTY or row == len(scores) - 1:
             _move(mixer, CURRENT, row)
             row = ELITE
-    counts[PARTNER], counts[SEED] = (
-        row,
-        0 if scores[row, VIOLATION] < EMPTY else 2 * len(mixer.order),
-    )
+    counts[PARTNER] = row
+    counts[SEED] = 0 if scores[row, VIOLATION] < EMPTY else 2 * len(mixer.order)
     swapped = better(scores, row, CURRENT)
     _move(mixer, CURRENT if swapped else row, DONOR)
     _move(mixer, row if swapped else CURRENT, CURRENT)
@@ -256,6 +243,7 @@ def _next_partner(mixer: Mixer) -> None:
 def _learn(
     slot: int, population: Population, genomes: np.ndarray, mixer: Mixer, linkage: Linkage
 ) -> None:
+    """Keep a trial that did no harm, and queue the genes that are linked to those it changed."""
     counts, scores, out = mixer.counts, mixer.scores, mixer.counts[OUT]
     if out == PROBING:
         take_probe(linkage, mixer.genomes[CURRENT], scores[CURRENT], population.scores[slot])

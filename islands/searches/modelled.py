@@ -1,4 +1,4 @@
-"""What the searches share whose steps are plain NumPy: they think far longer than a call takes."""
+"""The base of the searches that fit a model. Their steps are plain NumPy, and are not compiled."""
 
 import functools
 from typing import Any
@@ -20,8 +20,7 @@ MOST_COLUMNS = 300  # parameters, with each option of a choice counted as one
 def suits(problem: Problem) -> bool:
     """Whether the genes are few and independent, and the problem has no operators to ignore."""
     genome = problem.genome
-    grouped = isinstance(genome, Mixed) and len(genome.data.groups)
-    plain = isinstance(genome, Real | Integer | Binary | Mixed) and not grouped
+    plain = isinstance(genome, Real | Integer | Binary | Mixed) and not genome.has_groups
     small = plain and genome.size <= MOST_COLUMNS and Cube(genome).columns <= MOST_COLUMNS
     return small and problem.first_amount == 2 and not (problem.crossover or problem.mutation)
 

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field
 
 from islands.compiling import Function
-from islands.core.errors import InputError
 from islands.core.population import MEMBERS, Population
 from islands.core.settings import Number, Rate
 from islands.operators import Operator, polynomial
@@ -19,7 +18,7 @@ from islands.searches.archiving import Archiving, ArchivingSettings
 from islands.searches.sizing import Defaults, Effort
 from islands.searches.stepwise import Steps
 
-LONE_EPOCH = 5000  # children
+LONE_EPOCH = 5000  # children in an epoch of a single island, so that reporting costs little
 Eta = Annotated[Number, Field(ge=0)]
 
 
@@ -34,14 +33,12 @@ class Nsga2Settings(ArchivingSettings):
     def check(self, problem: Problem, population: int) -> None:
         super().check(problem, population)
         for role in "crossover", "mutation":
-            names = [*_known(problem, role), *["own"] * bool(getattr(problem, role)), "none"]
-            if getattr(self, role) not in names:
-                raise InputError(f"{role}: for {problem.genome!r}, use one of {', '.join(names)}")
+            ga.check_operator(problem, role, getattr(self, role), _known(problem, role))
 
 
 def _known(problem: Problem, role: str) -> Mapping[str, Function]:
     usual = getattr(problem.genome, f"{role}s")
-    return {**polynomial.OPERATORS[role], **usual} if polynomial.suit(problem.genome) else usual
+    return {**polynomial.OPERATORS[role], **usual} if polynomial.suits(problem.genome) else usual
 
 
 class Nsga2(Archiving):
@@ -53,32 +50,26 @@ class Nsga2(Archiving):
         """It is there to be compared with, so it has one population of the usual size."""
         size = min(100, sizing.POPULATION_GENES // problem.genome.size)
         size = effort.population or max(4, min(size, (effort.evaluations or 1000) // 10))
-        defaults = cls.paced(problem, effort, size, effort.islands if effort.islands_chosen else 1)
+        defaults = cls.paced(problem, effort, size, effort.islands_or(1))
         genome, search = problem.genome, dict(defaults.search)
         for role, classic in ("crossover", "sbx"), ("mutation", "polynomial"):
-            usual = classic if polynomial.suit(genome) else getattr(genome, f"default_{role}")
+            usual = classic if polynomial.suits(genome) else getattr(genome, f"default_{role}")
             search[role] = "own" if getattr(problem, role) else usual
         if effort.compiled and defaults.islands == 1:  # nobody migrates, so epochs only report
-            defaults = defaults.but(
-                shortest_epoch=min(defaults.longest_epoch, LONE_EPOCH // size + 1)
-            )
+            shortest = min(defaults.longest_epoch, LONE_EPOCH // size + 1)
+            defaults = defaults.but(shortest_epoch=shortest)
         return defaults.but(search=search)
 
     def steps(self) -> Steps:
         settings, hooks, population = self.settings, self.hooks, self.population
-        operators = ga.Operators(
-            crossover=hooks.crossover(self._operator("crossover"), self.genomes),
-            clone=hooks.bind(ga.clone, population.raw),
-            mutation=hooks.edit("mutation", self._operator("mutation"), self.genomes),
-        )
         crossing = 0.0 if settings.crossover == "none" else settings.crossover_rate
         mutating = 0.0 if settings.mutation == "none" else settings.mutation_rate
         variation = ga.Variation(self.size, 2, crossing, mutating, mutating, 1)
-        propose = hooks.bind(ga.breed, population, self.parents, hooks.rng, variation, operators)
+        propose = ga.breeding(self, variation, *map(self._operator, ("crossover", "mutation")))
         objectives = hooks.problem.objective_count
         work = hooks.private(f"sorting {self.size}", Sorting.scratch(len(self.genomes), objectives))
         self.archive = Archive.like(self.take([]), objectives, settings.archive)
-        self.remember(archive=self.archive)
+        self.keep_until_restart(archive=self.archive)
         survive = hooks.bind(_survive, population, self.archive, work)
         return Steps(propose, begin=survive, survive=survive, welcome=survive)
 
@@ -103,10 +94,5 @@ def _survive(newcomers: int, population: Population, archive: Archive, work: Sor
     rank_by_fronts(scores, slots, work)
     for slot in new:
         if work.fronts[slot] == 0:
-            offer(
-                archive,
-                population.raw[slot],
-                scores[slot],
-                population.origins[slot],
-                np.bool_(False),
-            )
+            origin = population.origins[slot]
+            offer(archive, population.raw[slot], scores[slot], origin, np.bool_(False))

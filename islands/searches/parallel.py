@@ -4,18 +4,22 @@ A search that waits for its last score idles every other worker. So where many c
 islands take turns to fill the gaps, and epochs, which end with such a wait, are long.
 """
 
+import math
 from typing import Any
 
 from islands.problem import Problem
 from islands.searches.sizing import Defaults, Effort
 
 ISLANDS = 4
-UNDER_WAY, EPOCH = 4, 32  # children in all islands' generations and in an epoch, for each call
+# For each call that can run at once: the children in one generation of all islands together, and
+# the children in an epoch. With fewer, workers would often wait for the slowest call.
+UNDER_WAY, EPOCH = 4, 32
 MANY = 16  # CPUs, beyond which a machine is taken to be there for parallel calls
-WIDEST = 4096
+WIDEST = 4096  # children that a search proposes at once
 
 
 def is_wide(problem: Problem, effort: Effort) -> bool:
+    """Whether the defaults should keep many calls of the fitness running at once."""
     # Spread over many CPUs, a budget buys a worse answer, so the user must ask for that.
     if effort.evaluations and not (effort.parallel_chosen or problem.several or problem.noisy):
         return False
@@ -31,10 +35,15 @@ def width(problem: Problem, effort: Effort) -> int:
     return 4 if effort.cpus < 4 and not effort.islands_chosen else min(MANY, 2 * effort.parallel)
 
 
+def _busy_population(effort: Effort, islands: int) -> int:
+    """Return the population with which this many islands have a child ready for every call."""
+    return math.ceil(UNDER_WAY * effort.parallel / islands)
+
+
 def spread(kind: str, problem: Problem, effort: Effort, defaults: Defaults) -> Defaults:
     """Return `auto`'s defaults for a search with a `width`, on enough islands to fill the gaps."""
-    islands = effort.islands if effort.islands_chosen else ISLANDS
-    each = min(WIDEST, -(-UNDER_WAY * effort.parallel // islands))
+    islands = effort.islands_or(ISLANDS)
+    each = min(WIDEST, _busy_population(effort, islands))
     population = effort.population or max(defaults.population, each)
     entry: dict[str, Any] = {"type": kind, "width": min(each, population), "population": population}
     search = {"horizon": effort.evaluations, "per_island": [entry]}
@@ -47,9 +56,8 @@ def lengthened(problem: Problem, effort: Effort, defaults: Defaults) -> Defaults
     if not is_wide(problem, effort) or effort.parallel <= ISLANDS or defaults.looks_ahead:
         return defaults
     islands = defaults.islands or effort.islands
-    population = effort.population or max(
-        defaults.population, -(-UNDER_WAY * effort.parallel // islands)
-    )
-    shortest = max(defaults.shortest_epoch, -(-EPOCH * effort.parallel // (islands * population)))
+    population = effort.population or max(defaults.population, _busy_population(effort, islands))
+    generations = math.ceil(EPOCH * effort.parallel / (islands * population))
+    shortest = max(defaults.shortest_epoch, generations)
     longest = max(shortest, defaults.longest_epoch)
     return defaults.but(population=population, shortest_epoch=shortest, longest_epoch=longest)

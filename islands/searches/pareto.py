@@ -16,14 +16,13 @@ from islands.core.scores import VIOLATION
 from islands.core.settings import Count
 from islands.evaluation.amounts import COUNTS
 from islands.genomes import Binary
-from islands.operators import polynomial
 from islands.pareto import effects, variation
 from islands.pareto.archive import Archive
 from islands.pareto.effects import Effects
 from islands.pareto.elite import SCALE, reframe
+from islands.pareto.incumbents import rescale
 from islands.pareto.mating import POOL, WAY, Mating, breed, credit, leader_of, sector_of
-from islands.pareto.pools import SHOWN, STRAY_LEADER, Pools, enter, fetch, store
-from islands.pareto.scouts import rescale
+from islands.pareto.pools import RELAXED_LEADER, SHOWN, Pools, enter, fetch, store
 from islands.pareto.variation import OWN, STEP, Variables
 from islands.problem import Problem
 from islands.searches import parallel
@@ -32,9 +31,10 @@ from islands.searches.loop import slot_of
 from islands.searches.sizing import POPULATION_GENES, Defaults, Effort
 from islands.searches.stepwise import Steps
 
-LAG = 8
+LAG = 8  # children by which learning trails breeding, so that a few can be scored at once
 LARGEST_ELITE = 300  # each child is compared with all of it
 OPENING = 300  # children for each variable, during which the leader gets its full share
+GOLDEN_SECTION = 0.618  # steps of this length go round a circle most evenly
 ONE_ISLAND = 1_000_000  # evaluations, up to which one island does most with them
 
 
@@ -59,7 +59,7 @@ class Pareto(Archiving):
     def defaults(cls, problem: Problem, effort: Effort) -> Defaults:
         budget, quick = effort.evaluations, effort.compiled or problem.batch
         one = not effort.compiled or (budget or np.inf) <= ONE_ISLAND
-        islands = 1 if one and not effort.islands_chosen else effort.islands
+        islands = effort.islands_or(1) if one else effort.islands
         size = min(100, budget // (25 * islands)) if budget else 100 if quick else 40
         size = effort.population or max(10, min(size, POPULATION_GENES // problem.genome.size))
         # Under its name, the search is the same however the fitness is called.
@@ -74,7 +74,7 @@ class Pareto(Archiving):
         size, genome, width = self.size, problem.genome, problem.first_amount
         sectors, lag = self.settings.sectors, min(self.settings.lag, size)
         free = not (problem.crossover or problem.mutation)
-        if free and polynomial.are_free(genome):
+        if free and genome.dtype.kind == "f" and not genome.has_groups:
             make, ways, opening = self._for_reals, variation.REAL_WAYS, OPENING * genome.size
         elif free and isinstance(genome, Binary):
             make, ways, opening = self._for_bits, effects.BIT_WAYS, 0
@@ -89,7 +89,7 @@ class Pareto(Archiving):
         self._mating = mating = Mating.new(size, width, ways, opening, sector, sectors)
         self.archive = pools.archive
         vary, learn, model = make()
-        self.remember(pools=pools, mating=mating, model=model)
+        self.keep_until_restart(pools=pools, mating=mating, model=model)
 
         breeding = hooks.bind(breed, pools, mating, self.tally, vary, hooks.rng)
         absorb = hooks.bind(_absorb, population, pools, mating, learn)
@@ -103,7 +103,7 @@ class Pareto(Archiving):
         variables = Variables.new(problem.genome.size, self.size)
         genomes, scores = self.archive.raw.view(np.float64), self.population.scores
         state = genomes, mating.family, variables, problem.genome.bounds_of(slice(None)), hooks.rng
-        ways, scales = mating.choices[:, WAY], self._pools.scouts.frame[SCALE]
+        ways, scales = mating.choices[:, WAY], self._pools.incumbents.frame[SCALE]
         learn = hooks.bind(
             variation.learn_variables, scores, mating.parents, ways, scales, variables
         )
@@ -136,9 +136,10 @@ class Pareto(Archiving):
 
     def emigrants(self, count: int) -> Individuals:
         """The leader goes, and an even sample of the island's sector, which shifts with time."""
-        rows, leader, mating = self.archive.rows(), self._pools.scouts.rows[:1], self._mating
+        rows, leader, mating = self.archive.rows(), self._pools.incumbents.rows[:1], self._mating
         first, last = sector_of(len(rows), mating.sector, mating.sectors)
-        shares = (np.arange(count - 1) + self.tally[GENERATION] * 0.618 % 1) / max(1, count - 1)
+        shift = self.tally[GENERATION] * GOLDEN_SECTION % 1
+        shares = (np.arange(count - 1) + shift) / max(1, count - 1)
         places = np.unique((first + shares * (last + 1 - first)).astype(int))[: len(rows)]
         leaving = self.archived(np.concatenate([leader, rows[places]])[:count])
         return leaving.take(np.flatnonzero(np.isfinite(leaving.scores[:, VIOLATION])))
@@ -178,7 +179,7 @@ def _absorb(
     ranking, size = population.ranking, population.tally[MEMBERS]
     slot, number = (int(ranking[size]), -1) if migrant else (slot, number)
     pool = mating.choices[number, POOL] if number >= 0 else -1
-    lead = pools.strays if pool == STRAY_LEADER else pools.scouts
+    lead = pools.relaxed if pool == RELAXED_LEADER else pools.incumbents
     reward, leads = enter(pools, population, slot, lead)
     if migrant and reward:
         ranking[size - 1], ranking[size] = slot, ranking[size - 1]
@@ -196,20 +197,20 @@ def _survive(children: int, population: Population, pools: Pools, absorb: Hook, 
     """Learn from the last children, or with none, from the first members. Then show the elite."""
     ranking, size = population.ranking, population.tally[MEMBERS]
     archive, elite, scores = pools.archive, pools.elite, pools.archive.scores
-    for i in range(0 if children else len(pools.scouts.rows)):
-        store(archive, pools.scouts.rows[i], population, ranking[i % size])
-        store(archive, pools.strays.rows[i], population, ranking[i % size])
+    for i in range(0 if children else len(pools.incumbents.rows)):
+        store(archive, pools.incumbents.rows[i], population, ranking[i % size])
+        store(archive, pools.relaxed.rows[i], population, ranking[i % size])
     for number in range(max(0, children - lag), children):
         call(absorb, 0, slot_of(population, number), number)
-    rescale(pools.scouts, scores)
-    rescale(pools.strays, scores)
+    rescale(pools.incumbents, scores)
+    rescale(pools.relaxed, scores)
     if not children:
-        reframe(elite, scores, pools.scouts.rows)
+        reframe(elite, scores, pools.incumbents.rows)
         for slot in ranking[:size]:
             call(absorb, 0, slot, -1)
     rows = elite.rows[: elite.filled[0]]
-    reframe(elite, scores, rows if len(rows) else pools.scouts.rows)
-    rows = rows if len(rows) else pools.scouts.rows[:1]
+    reframe(elite, scores, rows if len(rows) else pools.incumbents.rows)
+    rows = rows if len(rows) else pools.incumbents.rows[:1]
     pools.counts[SHOWN] = len(rows)
     for place in range(len(rows)):
         fetch(archive, rows[place], population, ranking[place])

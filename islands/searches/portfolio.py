@@ -7,7 +7,7 @@ from islands.genomes import Binary, Integer
 from islands.problem import Problem
 from islands.searches import parallel
 from islands.searches.sizing import FEW_ISLANDS, Defaults, Effort
-from islands.searches.walking import Walking, choices_of, pacing, patience_for
+from islands.searches.walking import WIDEST, Walking, choices_of, pacing, patience_for
 
 # In evaluations for each gene: the least budgets at which these searches can repay their share.
 # Mixing's is for bits, and grows with the values that a gene has.
@@ -29,7 +29,7 @@ def defaults(problem: Problem, effort: Effort) -> Defaults:
         busy = max(1, min(effort.cpus, affordable, ALL_CHOICES // choices_of(problem.genome)))
         islands = max(busy, len(kinds))
     paced = pacing(problem, effort)
-    keys = {"width": paced.population} if problem.batch else {}
+    keys = {"width": min(paced.population, WIDEST)} if problem.batch else {}
     entries: dict[str, dict[str, Any]] = {kind: {"type": kind} | keys for kind in kinds}
     if (width := parallel.width(problem, effort)) > 1:
         paced = paced.but(population=effort.population or max(paced.population, width))

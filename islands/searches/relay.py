@@ -17,24 +17,25 @@ from islands.core.population import NUMBER
 from islands.core.settings import Count
 from islands.problem import Problem
 from islands.searches import sizing
-from islands.searches.base import SearchSettings
 from islands.searches.sizing import Defaults, Effort
 from islands.searches.stepwise import Steps
-from islands.searches.turns import InTurns, check_floats
+from islands.searches.turns import InTurns, InTurnsSettings
 
 ISLAND_BUDGET = 100_000  # evaluations for each variable, before a budget is worth a second island
 SMALL_BUDGET = 1000  # for each variable, within which arithmetic is spent to save evaluations
 MOST_SHARING = 8  # islands that share a budget
-LEAST_POPULATION, WIDEST = 6, 4096
+LEAST_POPULATION = 6  # the members only record the best, so few are needed
+WIDEST = 4096  # the limit of `width` and of `full_matrix`, for the sake of memory
+# The variables up to which a full matrix is worth its arithmetic, with and without a small budget.
+FRUGAL_MATRIX, USUAL_MATRIX = 250, 100
 
 
-class RelaySettings(SearchSettings):
+class RelaySettings(InTurnsSettings):
     width: Count = 1  # how many evaluations can run at once, so that no batch need be smaller
-    full_matrix: Count = 100  # the most variables for which a method keeps one
-    local_search: bool = True
+    full_matrix: Count = USUAL_MATRIX  # the most variables for which a method keeps one
 
     def check(self, problem: Problem, population: int) -> None:
-        check_floats(self.type, problem)
+        super().check(problem, population)
         if self.type == "sqp" and not Space.of(problem.genome).reals:
             raise InputError("type: sqp needs a real variable; use relay")
         if self.type == "cmaes" and not Space.of(problem.genome).ordered:
@@ -74,7 +75,7 @@ class SelfRestarting(InTurns):
         width = effort.search.get("width", cls.usual_width(problem, effort))
         width = width if type(width) is int and 0 < width <= WIDEST else 1
         population = effort.population or max(
-            LEAST_POPULATION, width * (4 if problem.batch else 1), -(-effort.given // islands)
+            LEAST_POPULATION, width * (4 if problem.batch else 1), math.ceil(effort.given / islands)
         )
         pacing = sizing.pacing(
             problem, dataclasses.replace(effort, islands=islands), population, patience=1
@@ -87,7 +88,7 @@ class SelfRestarting(InTurns):
             restart_after=None,
             stall=_patience(problem, effort) // population + 1,
             migrants=1,
-            search={"width": width, "full_matrix": 250 if frugal else 100},
+            search={"width": width, "full_matrix": FRUGAL_MATRIX if frugal else USUAL_MATRIX},
         )
 
     @classmethod
@@ -122,17 +123,15 @@ class CovarianceAdaptation(SelfRestarting):
         return min(effort.population or super().usual_width(problem, effort), WIDEST)
 
     def turns(self, space: Space) -> dict[str, Turn]:
-        return {
+        turns = {
             "first": Turn(cmaes.method, AT_BEST, WIDE, opens=True, then="refine"),
             "wide": Turn(cmaes.method, ANYWHERE, WIDE, 1, then="refine"),
             "small": Turn(cmaes.method, ANYWHERE, FAR, 0.5, then="refine"),
-            # A wider run ends as soon as its whole numbers and labels have settled.
-            **(
-                {"refine": Turn(cmaes.method, AT_BEST, NEAR)}
-                if space.reals < len(space.axes)
-                else {}
-            ),
         }
+        # A wider run ends as soon as its whole numbers and labels have settled, so one must follow.
+        if space.reals < len(space.axes):
+            turns["refine"] = Turn(cmaes.method, AT_BEST, NEAR)
+        return turns
 
 
 class QuadraticProgramming(SelfRestarting):

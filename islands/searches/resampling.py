@@ -13,12 +13,14 @@ from islands.operators import survival
 if TYPE_CHECKING:
     from islands.searches.stepwise import Steps, Stepwise
 
-EVERY = 3
+EVERY = 3  # generations
 
 
 def resampled(search: "Stepwise", steps: "Steps") -> "Steps":
+    """Return a search's steps, changed so that some generations only score the members again."""
     hooks, population = search.hooks, search.population
-    search.memory["samples"] = samples = np.zeros(len(population.scores), np.int64)
+    samples = np.zeros(len(population.scores), np.int64)  # behind the score in each slot
+    search.keep_until_restart(samples=samples)
     survive = steps.survive or hooks.bind(survival.keep_distinct, population)
     return steps._replace(
         propose=hooks.bind(_propose, population, samples, steps.propose),
@@ -61,9 +63,8 @@ def _survive(brood: int, population: Population, samples: np.ndarray, usual: Hoo
         if samples[member] == 1:
             copy(population.raw[child], population.raw[member])  # a repair may have changed it
             copy(scores[child], scores[member])
+            continue
         for column in VIOLATION, COST:
-            if samples[member] > 1:
-                scores[member, column] += (
-                    scores[child, column] - scores[member, column]
-                ) / samples[member]
+            change = scores[child, column] - scores[member, column]
+            scores[member, column] += change / samples[member]
     rank(scores, ranking[:size], size, population.spare)

@@ -13,8 +13,9 @@ EPOCH_WORK_PER_ISLAND = 10_000_000
 # Past a few, migration is late, and an epoch need only outlast the driver's round of calls.
 FEW_ISLANDS = 16
 DRIVER_WORK_PER_ISLAND = 3_000_000
-CHILD_OVERHEAD = 20
-POPULATION_GENES = 2_000_000
+CHILD_OVERHEAD = 20  # the work of a child apart from its genes
+POPULATION_GENES = 2_000_000  # the most on an island by default, for the sake of memory
+MOST_UNCOMPILED = 24  # members, so that a slow fitness still gets through some generations
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class Effort:
     parallel: int = 1  # how many calls of an uncompiled fitness may run at once
     parallel_chosen: bool = False
     given: int = 0  # how many individuals the user starts the run with
+
+    def islands_or(self, usual: int) -> int:
+        """Return the number of islands that the user chose, or else `usual`."""
+        return self.islands if self.islands_chosen else usual
 
     @property
     def many_islands(self) -> bool:
@@ -64,12 +69,12 @@ class Defaults:
 
 
 def population_for(problem: Problem, effort: Effort, usual: int, least: int) -> int:
-    """Return `usual`, or fewer where genomes are huge or evaluations are dear."""
+    """Return `usual`, or fewer where genomes are huge or evaluations are expensive."""
     if effort.population:
         return effort.population
     size = min(usual, POPULATION_GENES // problem.genome.size)
     if not effort.compiled and not problem.batch:
-        size = min(size, 24)
+        size = min(size, MOST_UNCOMPILED)
     if effort.evaluations:
         size = min(size, math.isqrt(effort.evaluations // effort.islands))
     return max(size, least)
@@ -81,6 +86,7 @@ def plain_work(problem: Problem) -> int:
 
 
 def _round(islands: int) -> int:
+    """Return the work that an island can do while the driver goes once round all the others."""
     return DRIVER_WORK_PER_ISLAND * max(0, islands - FEW_ISLANDS)
 
 

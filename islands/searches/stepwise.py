@@ -12,7 +12,7 @@ from islands.core.population import SCORED, Individuals
 from islands.evaluation.evaluator import Evaluator, recall_for
 from islands.evaluation.hooks import HookBuilder
 from islands.operators import survival
-from islands.searches import loop, members, resampling
+from islands.searches import cache, loop, members, resampling
 from islands.searches.base import Search
 
 _ask, _tell = kernel(loop.ask), kernel(loop.tell)
@@ -54,6 +54,13 @@ class Stepwise(Search):
         steps = self.steps()
         if hooks.problem.noisy and not self.copes_with_noise:
             steps = resampling.resampled(self, steps)
+        survive = steps.survive or hooks.bind(survival.keep_distinct, population)
+        look_up, rows = Hook(), getattr(settings, "cache", 0)
+        if rows and not hooks.problem.noisy:
+            scored = cache.Cache.new(rows, hooks.problem)
+            self.keep(cache=scored)
+            look_up = hooks.bind(cache.look_up, population, genomes, scored)
+            survive = hooks.bind(cache.store, population, genomes, scored, survive)
         improver = hooks.improver(getattr(settings, "local_search", True))
         self._plan = loop.Plan(
             create=steps.create
@@ -61,9 +68,10 @@ class Stepwise(Search):
             propose=steps.propose,
             repair=hooks.edit("repair", hooks.own("repair"), genomes),
             improve=hooks.edit("local_search", improver, genomes),
+            look_up=look_up,
             learn=steps.learn,
             begin=steps.begin,
-            survive=steps.survive or hooks.bind(survival.keep_distinct, population),
+            survive=survive,
             brood=steps.brood or size,
             ahead=steps.ahead or size,
             parents=self.parents,
@@ -79,9 +87,8 @@ class Stepwise(Search):
 
     def ask(self, count: int) -> np.ndarray:
         """Return the slots of children to score: fewer, or none, while the search waits."""
-        return self._plan.queue[
-            : _ask(self.population, self._plan, count, recall_for(self.hooks))
-        ].copy()
+        asked = _ask(self.population, self._plan, count, recall_for(self.hooks))
+        return self._plan.queue[:asked].copy()
 
     def beyond(self, count: int, last_generation: float) -> np.ndarray:
         """Return genomes that are certain to follow this generation's, if any are known yet."""
@@ -102,9 +109,8 @@ class Stepwise(Search):
 
     def evolve(self, generation: int, evaluations: int, target: float) -> np.ndarray:
         population, plan = self.population, self._plan
-        return plan.hits[
-            : loop.evolve(population, plan, self._evaluator, generation, evaluations, target)
-        ]
+        hits = loop.evolve(population, plan, self._evaluator, generation, evaluations, target)
+        return plan.hits[:hits]
 
     def admit(self, migrants: Individuals) -> np.ndarray:
         accepted = np.empty(len(migrants.genomes), bool)

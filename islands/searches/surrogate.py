@@ -1,9 +1,10 @@
-"""For a fitness so dear that a model of it is worth fitting before each call.
+"""For a fitness so expensive that a model of it is worth fitting before each call.
 
 Child n is chosen from the scores of the children up to n - `window`, with the later ones counted as
-pending. So that many calls can run at once, and how long each takes changes nothing.
+pending. A window's worth of calls can thus run at once, and how long each takes changes nothing.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +21,14 @@ from islands.searches.stepwise import Steps
 
 REMEMBERED = 2048  # children; a round ends before it has made half as many
 MOST_AMOUNTS = 24  # with more constraints, only their total violation is modelled
+# A wider window keeps workers busier, and leaves each suggestion less to go on. A user who asks for
+# parallel calls gets the first for each. Otherwise a budget must hold several windows, and small
+# machines all get the least, so that they give the same run.
+WINDOW_PER_CALL, LEAST_WINDOWS, LEAST_WINDOW = 2.5, 8, 4
+# A round ends once its trust region, or the gain that its model expects, is smaller than these.
 LEAST_RADIUS, LEAST_PROMISE = 1e-7, 1e-7
 # Serial numbers of children: the first since the island's start and in this round, the next to be
-# made, told and judged, and the leader.
+# made, told and judged, and the leader. `STALE` counts suggestions that promised nothing.
 FIRST, START, MADE, TOLD, JUDGED, LEADER, STALE = range(7)
 
 
@@ -31,7 +37,7 @@ class SurrogateSettings(ModelledSettings):
 
 
 class Memory(NamedTuple):
-    """Rows go by serial number, round and round."""
+    """A child's row is its serial number modulo `REMEMBERED`."""
 
     proposed: np.ndarray
     genomes: np.ndarray  # of those
@@ -50,18 +56,18 @@ class Surrogate(Modelled):
 
     @classmethod
     def defaults(cls, problem: Problem, effort: Effort) -> Defaults:
-        islands, budget = effort.islands if effort.islands_chosen else 1, effort.evaluations or 1000
-        # A wider window keeps workers busier, and leaves each suggestion less to go on.
-        window: int | None = -(-(5 * effort.parallel // 2 - 1) // islands)
+        islands, budget = effort.islands_or(1), effort.evaluations or 1000
+        window: int | None = math.ceil((int(WINDOW_PER_CALL * effort.parallel) - 1) / islands)
         if not effort.parallel_chosen:
-            window = min(2 * effort.parallel - 1, budget // 8) if effort.parallel > 4 else 4
-            window = -(-max(4, window) // islands)
+            busy = min(2 * effort.parallel - 1, budget // LEAST_WINDOWS)
+            window = max(LEAST_WINDOW, busy) if effort.parallel > LEAST_WINDOW else LEAST_WINDOW
+            window = math.ceil(window / islands)
         population = min(10, max(2, budget // islands // 3))  # checks for noise follow generations
         if problem.batch:
             window, population = None, min(50, max(4, budget // islands // 15))
         window = window and min(window, REMEMBERED // 4)
         stall = 10 + 2 * problem.genome.size
-        population = effort.population or max(population, -(-effort.given // islands))
+        population = effort.population or max(population, math.ceil(effort.given / islands))
         search = {"window": window}
         return Defaults(
             population, 1, 1, None, stall, islands=islands, search=search, looks_ahead=True
@@ -82,8 +88,7 @@ class Surrogate(Modelled):
             radius=np.zeros(1),
             marks=np.zeros(7, np.int64),
         )
-        self.memory = {f"model_{name}": array for name, array in self._memory._asdict().items()}
-        self.memory["first_slots"] = np.zeros(self.size, np.int32)
+        self.keep(model=self._memory, first_slots=np.zeros(self.size, np.int32))
         propose, noisy = callback(self._propose), self.hooks.problem.noisy
         return Steps(
             propose,

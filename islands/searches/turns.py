@@ -1,8 +1,6 @@
 """A search made of the methods in islands/continuous, which take turns on one island."""
 
 import math
-from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -17,43 +15,38 @@ from islands.core.scores import COST, VIOLATION, better
 from islands.evaluation.amounts import COUNTS, EQUALITIES, INEQUALITIES
 from islands.operators import groups
 from islands.problem import Problem
+from islands.searches.base import SearchSettings
 from islands.searches.loop import outstanding, wait
 from islands.searches.stepwise import Steps, Stepwise
 
-BATCH_CELLS = 100_000  # a batch's rows are fewer where each is long, which limits populations
-MOST_METHODS = 5
+# A batch's rows limit the populations of the methods, and all its cells go into each checkpoint.
+LEAST_ROWS, MOST_ROWS, ROWS_PER_VARIABLE = 32, 2048, 100
+BATCH_CELLS = 100_000
+MOST_METHODS = 5  # their hooks are padded to this many, so that `refill` is compiled only once
 
 
-def check_floats(kind: str, problem: Problem) -> None:
-    genome = problem.genome
-    if genome.dtype.kind != "f":
-        raise InputError(
-            f"type: {kind} needs a Real genome, Shares or Mixed; for {genome!r}, use ga"
-        )
-    if problem.mutation or problem.crossover:
-        raise InputError(f"type: {kind} would ignore the problem's own operators; use ga")
+class InTurnsSettings(SearchSettings):
+    local_search: bool = True
+
+    def check(self, problem: Problem, population: int) -> None:
+        if problem.genome.dtype.kind != "f":
+            raise InputError(
+                f"type: {self.type} needs a Real genome, Shares or Mixed; for {problem.genome!r}, "
+                "use ga"
+            )
+        self.refuse_own_operators(problem)
 
 
 class InTurns(Stepwise):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._first_memory = {name: array.copy() for name, array in self.memory.items()}
-
-    def restart(self, given: np.ndarray | None = None) -> None:
-        super().restart(given)
-        for name, array in self.memory.items():
-            array[...] = self._first_memory[name]
-
     def in_turns(self, turns: dict[str, Turn], width: int, full_matrix: int = 0) -> Steps:
         """Return the steps that run these turns, and put their state in `memory`."""
         hooks, population, genomes = self.hooks, self.population, self.genomes
         problem = hooks.problem
         space, first = Space.of(problem.genome), problem.first_amount
-        size, columns = (
-            len(space.axes),
-            AMOUNTS + 1 + 2 * max(0, problem.score_width - first - COUNTS),
-        )
-        rows = SPARE_ROWS + max(32, width, min(2048, 100 * size, BATCH_CELLS // (size + columns)))
+        size, amounts = len(space.axes), max(0, problem.score_width - first - COUNTS)
+        columns = AMOUNTS + 2 * amounts + 1  # two sides of each, and one for those not listed
+        roomy = min(MOST_ROWS, ROWS_PER_VARIABLE * size, BATCH_CELLS // (size + columns))
+        rows = SPARE_ROWS + max(LEAST_ROWS, width, roomy)
         points, status = np.zeros((rows, size)), Batch.new_status()
         arrays = points, np.zeros((rows, columns)), status, np.zeros(columns)
         changes = moves.hooks_for(hooks, points, space)
@@ -61,25 +54,15 @@ class InTurns(Stepwise):
 
         makers = list(dict.fromkeys(turn.method for turn in turns.values()))
         methods, plan = [make(batch) for make in makers], Schedule.new(len(turns))
-        self.memory = dict(_named((arrays, plan, tuple(each.memory for each in methods)), "turns"))
+        self.keep_until_restart(turns=(arrays, plan, tuple(each.memory for each in methods)))
         bound = [hooks.bind(each.step, batch, each.memory, *each.extras) for each in methods]
-        padded = (*bound, *[Hook()] * (MOST_METHODS - len(bound)))  # one length is one compilation
+        padded = (*bound, *[Hook()] * (MOST_METHODS - len(bound)))
         read = hooks.bind(_read, population, genomes, batch, first, problem.tolerance)
         table = schedule.table_of(turns, makers)
         refill = hooks.bind(schedule.refill, population, batch, plan, table, padded, read)
-        grouped = len(getattr(problem.genome.data, "groups", ()))
-        settle = hooks.edit(
-            "settle", problem.genome.operator(groups.settle) if grouped else None, genomes
-        )
+        settling = problem.genome.operator(groups.settle) if problem.genome.has_groups else None
+        settle = hooks.edit("settle", settling, genomes)
         return Steps(hooks.bind(_propose, population, genomes, batch, refill, settle), learn=read)
-
-
-def _named(parts: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
-    if isinstance(parts, np.ndarray):
-        yield name, parts
-        return
-    for field, part in zip(getattr(parts, "_fields", range(len(parts))), parts, strict=True):
-        yield from _named(part, f"{name}_{field}")
 
 
 def _propose(

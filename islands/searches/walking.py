@@ -4,7 +4,7 @@ import dataclasses
 import math
 from abc import abstractmethod
 from types import ModuleType
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -15,14 +15,18 @@ from islands.core.settings import Count
 from islands.genomes import Binary, Genome, Integer, Permutation, Subset
 from islands.problem import Problem
 from islands.searches import sizing
-from islands.searches.base import SearchSettings
+from islands.searches.cache import CacheSettings, usual_rows
 from islands.searches.sizing import Defaults, Effort
 from islands.searches.stepwise import Steps, Stepwise
 from islands.walks import cooling, orders, subsets, values, walk
 
 MOVES = {Permutation: orders, Binary: values, Integer: values, Subset: subsets}
 MOST_CHOICES = 1_000_000  # genes, or indices to choose from; each takes up to 400 bytes an island
-LARGE = 300  # genes
+# A thorough cooling has this many evaluations for each gene. Calls to Python are given fewer.
+COMPILED_COOLING, PLAIN_COOLING, LEAST_COOLING = 1000, 100, 50
+LEAST_EPOCHS = 30  # in a budget, so that the searches can share it out by what they gain
+LARGE = 300  # genes, beyond which a cooling has fewer evaluations for each
+WIDEST = 10_000  # moves in a round
 SHORTEST_EPOCH = 1000  # evaluations of a compiled fitness: about as long as the driver's turn
 
 
@@ -45,8 +49,8 @@ def patience_for(problem: Problem, effort: Effort) -> int:
     """Return the evaluations for one thorough cooling, for a run that has no budget."""
     scale = scale_of(problem.genome)
     # An evaluation takes longer on a large genome, and the wait must not grow with the square.
-    each = (1000 if effort.compiled else 100) * min(1.0, math.sqrt(LARGE / scale))
-    return int(scale * max(each, 50))
+    each = COMPILED_COOLING if effort.compiled else PLAIN_COOLING
+    return int(scale * max(each * min(1.0, math.sqrt(LARGE / scale)), LEAST_COOLING))
 
 
 def pacing(problem: Problem, effort: Effort) -> Defaults:
@@ -60,7 +64,7 @@ def pacing(problem: Problem, effort: Effort) -> Defaults:
     longest = paced.longest_epoch
     patience = patience_for(problem, effort) // population + 1
     if effort.evaluations:
-        longest = min(longest, effort.evaluations // (30 * population))
+        longest = min(longest, effort.evaluations // (LEAST_EPOCHS * population))
     elif not effort.budgeted:
         longest = min(longest, patience // 2)
     return paced.but(
@@ -69,22 +73,12 @@ def pacing(problem: Problem, effort: Effort) -> Defaults:
         restart_after=None,
         stall=3 * patience,
         migrants=1,
+        search={"cache": usual_rows(problem, effort)},
     )
 
 
-def arrays_of(**groups: Any) -> dict[str, np.ndarray]:
-    """Name every array in some named tuples, however deep, for a search's `memory`."""
-    arrays = {}
-    for name, part in groups.items():
-        if isinstance(part, np.ndarray):
-            arrays[name] = part
-        elif isinstance(part, tuple):
-            arrays |= arrays_of(**{f"{name}_{key}": item for key, item in part._asdict().items()})  # type: ignore[attr-defined]
-    return arrays
-
-
-class WalkSettings(SearchSettings):
-    width: Annotated[Count, Field(le=10_000)] = 1  # moves that are scored at once
+class WalkSettings(CacheSettings):
+    width: Annotated[Count, Field(le=WIDEST)] = 1  # moves that are scored at once
     local_search: bool = True
 
     def check(self, problem: Problem, population: int) -> None:
@@ -93,8 +87,7 @@ class WalkSettings(SearchSettings):
                 f"type: {self.type} needs a Permutation, Subset, Binary or Integer genome of up "
                 f"to {MOST_CHOICES:,} genes or indices; for {problem.genome!r}, use auto"
             )
-        if problem.mutation or problem.crossover:
-            raise InputError(f"type: {self.type} would ignore the problem's own operators; use ga")
+        self.refuse_own_operators(problem)
 
 
 class Walking(Stepwise):
@@ -112,20 +105,24 @@ class Walking(Stepwise):
         edited = problem.repair is not None or problem.local_search is not None
         self.moves, self.state = moves, moves.state_for(problem.genome)
         self.walk, self.cooling = walk.Walk.of(problem.genome, width, edited), cooling.Cooling.new()
-        self.memory = arrays_of(walk=self.walk, state=self.state, cooling=self.cooling)
+        self.keep(walk=self.walk, state=self.state, cooling=self.cooling)
         merge = walk.take_several if width > 2 and moves.MERGES else walk.take_best
         bound = population, self.genomes, self.walk, self.state
         steer = hooks.bind(cooling.steering(moves), population, self.walk, self.state, self.cooling)
         return Steps(
             propose=hooks.bind(walk.proposing(moves), *bound, hooks.rng),
             learn=hooks.bind(walk.learning(moves, merge), *bound),
-            survive=self.director(steer),
+            survive=self.survival_step(steer),
             ahead=width,
         )
 
     @abstractmethod
-    def director(self, steer: Hook) -> Hook:
-        """Return the `survive` step, which calls `steer`."""
+    def survival_step(self, steer: Hook) -> Hook:
+        """Return the `survive` step, which sets the schedule's progress and then calls `steer`."""
+
+    def converged(self) -> bool:
+        """A quenched walk may try only moves that are in the cache, until it is reheated."""
+        return super().converged() and not self.cooling.controls[cooling.QUENCHED]
 
     def restart(self, given: np.ndarray | None = None) -> None:
         super().restart(given)

@@ -21,15 +21,16 @@ LOT = 4  # 32 random bits, drawn with it so that judging it needs no generator
 MOVE_WIDTH = 10
 NOWHERE = -1
 
-UNTRIED = 1e300
-FORGIVENESS = 0.1  # a remembered loss falls at once, and rises by this share of the difference
+UNTRIED = 1e300  # as the loss of a move
+LOSS_PACE = 0.1  # a remembered loss falls at once, and rises by this share of the difference
 REST_SCALE = 0.3  # a move rests for the square of this times its loss in temperatures
-LONGEST_REST = 40.0
+LONGEST_REST = 40.0  # sweeps, since a move that was hopeless may since have become good
 NEUTRAL_LOSS = 4.0  # in temperatures: a move that changes nothing also rests a little
 
 TRIED, GAINED = 0, 1
-TICKETS = 512
-LEAST_LISTED = 0.1  # of the tickets
+SECTORS = 512  # of the roulette wheel on which arms are drawn
+LEAST_LISTED = 0.1  # the share of the wheel that the arms which draw from lists always have
+DECAY = 0.95  # of an arm's record each time the wheel is filled, so that old gains fade
 
 
 @by_reference
@@ -47,27 +48,26 @@ class Lists(NamedTuple):
 
 @by_reference
 class Arms(NamedTuple):
-    """The ways to draw a move. Each holds tickets in a lottery, by what it has lately gained."""
+    """The ways to draw a move, as a bandit's arms. Those that lately gained are drawn most."""
 
     records: np.ndarray
-    tickets: np.ndarray
+    wheel: np.ndarray  # the arm that owns each sector
     listed: int  # this many come first, and draw from lists
-    fresh: float  # the least share of the tickets that the others hold
+    fresh: float  # the least share of the wheel that the others hold
 
     @staticmethod
     def of(count: int, listed: int, fresh: float = 0.15) -> "Arms":
-        return Arms(
-            np.ones((count, 2)), (np.arange(TICKETS) % count).astype(np.uint8), listed, fresh
-        )
+        wheel = (np.arange(SECTORS) % count).astype(np.uint8)
+        return Arms(np.ones((count, 2)), wheel, listed, fresh)
 
 
 @inline
 def draw_arm(arms: Arms, rng: Rng) -> int:
-    return np.int64(arms.tickets[below(rng, TICKETS)])  # type: ignore[return-value]
+    return np.int64(arms.wheel[below(rng, SECTORS)])  # type: ignore[return-value]
 
 
-def deal_tickets(arms: Arms) -> None:
-    """Every arm keeps two tickets, and those that find new moves for the lists keep a share."""
+def fill_wheel(arms: Arms) -> None:
+    """Every arm keeps two sectors, and those that find new moves for the lists keep a share."""
     records, count = arms.records, len(arms.records)
     listed = fresh = 1e-300
     for arm in range(count):
@@ -76,16 +76,16 @@ def deal_tickets(arms: Arms) -> None:
         fresh += rate * rate * (arm >= arms.listed)
     share = min(max(listed / (listed + fresh), LEAST_LISTED), 1 - arms.fresh)
     share = share if arms.listed < count else 1.0
-    dealt, owed = 0, 0.5
+    filled, owed = 0, 0.5
     for arm in range(count):
         rate = records[arm, GAINED] / records[arm, TRIED]
         part = share / listed if arm < arms.listed else (1 - share) / fresh
-        owed += 2 + (TICKETS - 2 * count) * rate * rate * part
-        while dealt + 1 <= owed and dealt < TICKETS:
-            arms.tickets[dealt] = arm
-            dealt += 1
-        records[arm, TRIED] = 0.95 * records[arm, TRIED] + 1.0
-        records[arm, GAINED] = 0.95 * records[arm, GAINED] + 0.01
+        owed += 2 + (SECTORS - 2 * count) * rate * rate * part
+        while filled + 1 <= owed and filled < SECTORS:
+            arms.wheel[filled] = arm
+            filled += 1
+        records[arm, TRIED] = DECAY * records[arm, TRIED] + 1.0
+        records[arm, GAINED] = DECAY * records[arm, GAINED] + 0.01
 
 
 @inline
@@ -110,15 +110,15 @@ def rest(lists: Lists, row: int, entry: int, sweeps: int) -> None:
 
 
 @inline
-def remember(lists: Lists, move: np.ndarray, loss: float, coldness: float) -> int:
+def remember(lists: Lists, move: np.ndarray, loss: float, beta: float) -> int:
     """Note what a move lost. Return for how many sweeps its trial stands."""
     row, entry = move[ROW], move[ENTRY]
     if entry == NOWHERE:
         offer(lists, row, move[TARGET], loss, 0)
         return 1
     known = lists.losses[row, entry]
-    known = lists.losses[row, entry] = min(loss, known + FORGIVENESS * (loss - known))
-    scaled = REST_SCALE * known * coldness
+    known = lists.losses[row, entry] = min(loss, known + LOSS_PACE * (loss - known))
+    scaled = REST_SCALE * known * beta
     sweeps = int(min(scaled * scaled, LONGEST_REST))
     rest(lists, row, entry, sweeps)
     return 1 + sweeps

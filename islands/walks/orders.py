@@ -31,7 +31,7 @@ SWAP, REVERSE, INSERT, SHIFT, SPLICE = range(5)  # the last three exchange two a
 KINDS = 5
 LISTED, ANY, NEAR, BESIDE = range(4)  # the partner: BESIDE is next to a listed one
 KIND, START, MIDDLE, END = 5, 6, 7, 8  # of a move
-PARTNERS = 10
+PARTNERS = 10  # in each item's list, about as many as a tour search keeps neighbours
 TENURE = 2  # sweeps for which a move is not undone
 ATTEMPTS = 20  # with one arm, before a random swap stands in for it
 MERGES = True
@@ -133,10 +133,10 @@ def _make(x: np.ndarray, move: np.ndarray, y: np.ndarray) -> None:
 
 
 @inline
-def note(state: State, move: np.ndarray, loss: float, coldness: float) -> tuple[int, bool]:
+def note(state: State, move: np.ndarray, loss: float, beta: float) -> tuple[int, bool]:
     if move[ENTRY] == NOWHERE and move[KIND] <= REVERSE:
         offer(state.partners, move[TARGET], move[ROW], loss, 0)
-    return remember(state.partners, move, loss, coldness), True
+    return remember(state.partners, move, loss, beta), True
 
 
 @inline

@@ -11,7 +11,7 @@ from islands.operators.subsets import count_shared, outsider, put, uniform
 from islands.walks.memory import (
     ARM,
     ENTRY,
-    FORGIVENESS,
+    LOSS_PACE,
     ROW,
     TARGET,
     UNTRIED,
@@ -75,13 +75,13 @@ def draw(x: np.ndarray, y: np.ndarray, state: State, rng: Rng, move: np.ndarray)
 
 
 @inline
-def note(state: State, move: np.ndarray, loss: float, coldness: float) -> tuple[int, bool]:
+def note(state: State, move: np.ndarray, loss: float, beta: float) -> tuple[int, bool]:
     index, member, known = move[ROW], move[TARGET], state.rivals.losses[move[ROW], 0]
     if loss < known:
         state.rivals.targets[index, 0] = member
     if known < UNTRIED:
-        state.worth[member] += FORGIVENESS * (loss - known - state.worth[member])
-    return remember(state.rivals, move, loss, coldness), True
+        state.worth[member] += LOSS_PACE * (loss - known - state.worth[member])
+    return remember(state.rivals, move, loss, beta), True
 
 
 @inline

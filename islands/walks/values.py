@@ -33,7 +33,8 @@ LISTED_VALUE, LISTED_SWAP, LISTED_TRANSFER, SWAP, BUSY_SWAP, TRANSFER, STEP, RES
 VALUE, OTHER, OTHER_VALUE = 5, 6, 7  # of a move
 FEW = 16  # up to this many values are all listed
 SOME = 8  # of more, this many
-RECENT = 64
+RECENT = 64  # changed genes that are remembered, since changes tend to make room for others
+MOST_LABELS = 256  # that a crossover matches, which takes time with the cube of their number
 ATTEMPTS = 10  # with one arm, before the sweep of values stands in for it
 UNTIL_CHANGED = 255  # the rest of the value that a gene has
 MERGES = True
@@ -61,7 +62,7 @@ def state_for(genome: Any) -> State:
     partners = (np.arange(size)[:, None] + np.array([1, -1, 2, -2, 3, -3, 4, -4])) % size
     arms = Arms.of(TRANSFER if most <= 2 else RESET if most <= FEW else RESET + 1, SWAP, 0.05)
     recent = np.arange(RECENT) * size // RECENT
-    alike = low.min() == low.max() and high.min() == high.max() and most <= 256
+    alike = low.min() == low.max() and high.min() == high.max() and most <= MOST_LABELS
     overlaps = np.zeros((most + 1, most) if alike else (0, 0), np.int64)
     return State(
         Lists.of(values),
@@ -80,10 +81,8 @@ def start(x: np.ndarray, state: State) -> None:
     lists, listed = state.values, state.values.targets.shape[1]
     for gene in range(len(x)):
         for entry in range(listed):
-            if (
-                lists.rests[gene * listed + entry] > LONGEST_REST
-                and lists.targets[gene, entry] != x[gene]
-            ):
+            was_current = lists.rests[gene * listed + entry] > LONGEST_REST
+            if was_current and lists.targets[gene, entry] != x[gene]:
                 rest(lists, gene, entry, 0)
 
 
@@ -127,16 +126,15 @@ def draw(x: np.ndarray, y: np.ndarray, state: State, rng: Rng, move: np.ndarray)
 
 
 @inline
-def note(state: State, move: np.ndarray, loss: float, coldness: float) -> tuple[int, bool]:
+def note(state: State, move: np.ndarray, loss: float, beta: float) -> tuple[int, bool]:
     """A move of two genes is of use only if it loses clearly less than they would one by one."""
     single, useful = move[OTHER] == move[ROW], True
     if not single:
         first = _known(state.values, move[ROW], move[VALUE])
-        useful = (
-            first + _known(state.values, move[OTHER], move[OTHER_VALUE]) - loss
-        ) * coldness > 1
-        loss = loss if useful else max(loss, 20 / coldness)
-    return remember(state.values if single else state.partners, move, loss, coldness), useful
+        second = _known(state.values, move[OTHER], move[OTHER_VALUE])
+        useful = (first + second - loss) * beta > 1
+        loss = loss if useful else max(loss, 20 / beta)
+    return remember(state.values if single else state.partners, move, loss, beta), useful
 
 
 @inline

@@ -2,6 +2,15 @@
 
 Moves come in rounds of `width`, all from one genome, so that they can be scored at once. Nothing
 is learned until a round is complete, and so the walk does not depend on when scores arrive.
+
+Each kind of genome has a module of moves, which supplies these functions:
+
+- `state_for` makes what the moves remember, and `start` updates that for a genome from elsewhere.
+- `draw` makes a move, `note` remembers what it lost, and `take` is told that the walk has taken it.
+- `travelled` says how far the walk has come since it was last asked.
+- `cross` makes a child of two genomes by one of its `CROSSOVERS`, for the memetic search.
+
+Its `MERGES` says whether moves of one round that change different genes may be taken together.
 """
 
 import math
@@ -19,7 +28,7 @@ from islands.searches.loop import slot_of, wait
 from islands.walks.memory import ARM, GAINED, LOT, MOVE_WIDTH, NEUTRAL_LOSS, TRIED
 
 # `Walk.gauges`. The first two are the score of the walk's genome.
-COLDNESS = 2  # 1 / temperature; 0 until a move has changed the score
+BETA = 2  # the inverse temperature, or 0 until a move has changed the score
 PENALTY = 3  # the cost of a unit of violation
 SWEPT, TAKEN = 4, 5  # this generation's losing moves, with those at rest; and how many would pass
 NEUTRAL = 6  # this generation's moves that changed nothing
@@ -35,7 +44,7 @@ COUNTS = 3
 # In all phases but the first, the round begins by scoring the walk's genome itself.
 WALKING, PLACED, MERGED, FROM_BEST = range(4)
 
-HOPELESS = 16.0  # temperatures
+HOPELESS = 16.0  # a loss of this many temperatures would pass once in ten million tries
 MOST_GAIN = 4.0  # temperatures for which a move is credited
 
 
@@ -106,10 +115,10 @@ def learning(kind: ModuleType, merge: Function) -> Function:
         for turn in range(int(placed), size):
             move = walk.moves[turn]
             loss = _loss(population.scores[slot_of(population, first + turn)], gauges)
-            coldness = gauges[COLDNESS] or 1.0
-            felt = max(loss, 0.0) if loss else NEUTRAL_LOSS / coldness
-            sweeps, useful = note(state, move, felt, coldness)
-            scaled, chance = loss * coldness, 1.0
+            beta = gauges[BETA] or 1.0
+            felt = max(loss, 0.0) if loss else NEUTRAL_LOSS / beta
+            sweeps, useful = note(state, move, felt, beta)
+            scaled, chance = loss * beta, 1.0
             if loss > 0:
                 chance = math.exp(-scaled) if scaled < HOPELESS else 0.0
                 gauges[SWEPT] += sweeps
@@ -125,10 +134,8 @@ def learning(kind: ModuleType, merge: Function) -> Function:
         if chosen >= 0:
             winner = slot_of(population, first + chosen)
             take(walk.x, state, walk.moves[chosen])
-            gauges[VIOLATION], gauges[COST] = (
-                population.scores[winner, VIOLATION],
-                population.scores[winner, COST],
-            )
+            gauges[VIOLATION] = population.scores[winner, VIOLATION]
+            gauges[COST] = population.scores[winner, COST]
             merge(population, genomes, walk, first, size, chosen)
 
     return learn
@@ -155,13 +162,13 @@ def _loss(score: np.ndarray, gauges: np.ndarray) -> float:
     loss, more = score[COST] - gauges[COST], score[VIOLATION] - gauges[VIOLATION]
     if not abs(loss) + abs(more) < 1e150:  # some score is infinite, NaN, or as good as that
         sign = more if abs(more) > 0 else loss
-        return (int(sign > 0) - int(sign < 0)) * 4 * HOPELESS / (gauges[COLDNESS] or 1.0)
+        return (int(sign > 0) - int(sign < 0)) * 4 * HOPELESS / (gauges[BETA] or 1.0)
     if more:
         gauges[COSTS] += abs(loss)
         gauges[VIOLATIONS] += abs(more)
         loss += gauges[PENALTY] * more
-    if not gauges[COLDNESS] and abs(loss) > 1e-250:
-        gauges[COLDNESS] = 10 / abs(loss)
+    if not gauges[BETA] and abs(loss) > 1e-250:
+        gauges[BETA] = 10 / abs(loss)
     return loss
 
 
@@ -184,7 +191,7 @@ def take_several(
     copy(x, base)
     take_best(population, genomes, walk, first, size, chosen)
     copy(x, walk.before[1])
-    gauges[PROMISED] = 1 / (gauges[COLDNESS] or 1.0)
+    gauges[PROMISED] = 1 / (gauges[BETA] or 1.0)
     for turn in range(size):
         if turn == chosen or walk.losses[turn] == math.inf or merged > walk.counts[MERGERS]:
             continue
