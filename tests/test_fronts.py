@@ -243,6 +243,6 @@ def test_the_sample_config_through_the_command(tmp_path):
     )
     assert "never overwritten" in command("front", out, "--knee", "-o", out / "front.csv")
     command("report", out, "-o", tmp_path / "report.html")
-    assert (tmp_path / "report.html").read_text().count("<figure>") == 5
+    assert "The best trade-offs found" in (tmp_path / "report.html").read_text("utf-8")
     (out / "result.json").unlink()
     assert f"Killed: a front of {len(table)} points" in command("show", out)

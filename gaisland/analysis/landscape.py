@@ -94,7 +94,9 @@ class Landscape:
         Ranks are regressed on all distances at once, and within each stage, since every parameter
         of a converging search nears its last value, whether or not that gains anything.
         """
-        rows = spread(len(self.places), MOST_ROWS)
+        # Most of a long run may be spent among the near-best, where there is nothing to learn.
+        sides = np.flatnonzero(~self.is_near), np.flatnonzero(self.is_near)
+        rows = np.concatenate([side[spread(len(side), MOST_ROWS // 2)] for side in sides])
         samples, stages = self.samples, self.samples.stage[rows]
         distances = np.abs(self.places[rows] - self.best_place)
         distances = np.where(self.kinds == CHOICE, distances > 0, distances)
@@ -142,6 +144,7 @@ class Landscape:
     @functools.cached_property
     def verdicts(self) -> np.ndarray:
         shown = self.matters & (self._explored | (self.widths > NARROW))
+        shown &= len(self.values) >= 3 * ENOUGH
         if self.run.objectives:  # a front is meant to be spread, so its agreeing is no accident
             shown = np.full(len(shown), len(self.near) >= ENOUGH)
         narrow = self.widths <= NARROW
