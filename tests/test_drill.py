@@ -203,7 +203,7 @@ def test_ray_starts_once_and_writes_the_same_file(tmp_path, monkeypatch):
         yield last
 
     monkeypatch.setattr(searches, "evolve", evolve)
-    monkeypatch.setattr(searches, "SKETCHED", 10)
+    monkeypatch.setattr(searches, "SMALL", 10)
     file = scattered(tmp_path / "in.drl", [20, 9, 25])
     for executor in "threads", "ray":
         gaisland.drill(file, tmp_path / executor, seed=3, islands=2, workers=1, executor=executor)

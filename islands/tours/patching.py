@@ -18,7 +18,7 @@ from islands.tours.travel import NOBODY, Travel, is_one_way
 SPLIT = 0.2  # This is the chance of accepting one more cycle.
 HOPS = 12  # An exchange starts within so many roads of a cycle.
 #: The work after which the walk gives up, in stops and roads looked at.
-WORK_PER_PAIR, LEAST_WORK, MOST_WORK = 100, 10**6, 10**9
+WORK_PER_PAIR, LEAST_WORK, MOST_WORK = 100, 10**6, 3 * 10**8
 
 
 class Roads(NamedTuple):
