@@ -101,13 +101,25 @@ def _no_collection() -> Iterator[None]:
             gc.enable()
 
 
+def _with_room_for_frames(function: Function, *arguments: Any) -> Any:
+    """Call a function that recurses deeply, as Numba does through the functions that it compiles.
+
+    CPython keeps frames in chunks of 16 kB, and maps and unmaps one at each call that crosses into
+    the next. This frame claims just over half a megabyte, so it gets a chunk with as much to spare.
+    """
+    return function(*arguments)
+
+
+_with_room_for_frames.__code__ = _with_room_for_frames.__code__.replace(co_stacksize=2**16)
+
+
 def _build(function: Function, signature: Any, **options: Any) -> Any:
     for owner, methods in compiling.COMPILED_METHODS.items():
         for method in methods.items():
             _add_method(owner, *method)
     dispatcher = numba.njit(pipeline_class=linking.AsWhole, **options)(function)
     with warnings.catch_warnings(action="ignore", category=NumbaWarning), _no_collection():
-        dispatcher.compile(signature)
+        _with_room_for_frames(dispatcher.compile, signature)
     return next(iter(dispatcher.overloads.values()))
 
 
