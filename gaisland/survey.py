@@ -27,9 +27,10 @@ LEAST_CALLS, MOST_CALLS, MOST_GENES = 200, 16_000, 2_000_000
 # A survey may take this share of the run's evaluations, or these seconds if that allows more.
 SHARE_OF_RUN, SECONDS = 0.05, 0.05
 SPREAD, MOST_SPREAD = 0.2, 1000  # These are its calls that are spread over the bounds.
-SLICE_STEPS, SHORTEST = 24, 2e-3  # A step is a share of the way across the bounds.
+SLICE_STEPS, HALVINGS = 20, 8
+SHORTEST = 1e-4  # A step's length is a share of the way across the bounds.
 ROUNDS, LEAST_WALKERS = 200, 12
-KEPT, KEPT_GENES = 5000, 500_000  # Of more samples than these, an even share is kept.
+KEPT, KEPT_GENES = 5000, 300_000  # Of a longer walk than this, an even share is kept.
 NEAR, NEGLIGIBLE = 0.01, 1e-6  # see `usual_margin`
 
 
@@ -99,6 +100,7 @@ class _Surveyor:
         self._whole, self._choice = np.isin(kinds, (WHOLE, CHOICE)), kinds == CHOICE
         fields = parameters.column("field")
         self._shares = [self._genes[fields == field] for field in set(fields[kinds == SHARE])]
+        self._room = min(KEPT, KEPT_GENES // result.problem.genome.size)
         self._kept: list[tuple[np.ndarray, np.ndarray]] = []
 
     def survey(self, calls: int) -> Survey | None:
@@ -111,8 +113,11 @@ class _Surveyor:
         if result._frontier and len(front := result._frontier.points.genomes):
             self._keep(front[:: 1 + len(front) // calls])  # This gives their constraints' amounts.
         elif result.feasible:
-            sliced = self._slice(best, min(calls, KEPT, KEPT_GENES // best.size) // 2)
-            self._walk(best, random[:, COST], calls - spread - sliced)
+            cost, repeats = result.problem.sign * result.best, best.repeat(LEAST_WALKERS, axis=0)
+            noise = np.nan_to_num(np.std(self._keep(repeats)[:, COST] - cost))
+            limit = cost + max(usual_margin(cost, random[:, COST]), noise)
+            sliced = self._slice(best, limit, calls // 2)
+            self._walk(best, limit, calls - spread - sliced - len(repeats))
         genes, scores = map(np.concatenate, zip(*self._kept, strict=True))
         first, is_spread = result.problem.first_amount, np.arange(len(genes)) < spread
         return Survey(genes, scores[:, :first], *amounts_in(scores, first), is_spread)
@@ -123,31 +128,38 @@ class _Surveyor:
         fitness = next(iter(result.best.values())) if result.problem.several else result.best
         return result.best_error is not None or np.isclose(result.problem.sign * cost, fitness)
 
-    def _slice(self, best: np.ndarray, most: int) -> int:
+    def _slice(self, best: np.ndarray, limit: float, most: int) -> int:
         """Move each parameter alone, both ways, in up to `most` calls. Return their number."""
         count = len(self._parameters)
-        lengths = np.geomspace(1, SHORTEST, min(SLICE_STEPS, most // (2 * count)))
-        steps = np.tile([*lengths, *-lengths], count)
-        if len(steps):
-            columns, sliced = (
-                np.arange(count).repeat(len(steps) // count),
-                best.repeat(len(steps), 0),
-            )
-            places = self._parameters.places(sliced[:, self._genes])
-            places[np.arange(len(steps)), columns] += steps
-            self._keep(self._moved(sliced, places))
-        return len(steps)
+        if 2 * count * (HALVINGS + 3) > most:
+            return 0
+        start = self._parameters.places(best[:, self._genes])
+        columns, signs = np.tile(np.arange(count), 2), np.repeat([-1, 1], count)
 
-    def _walk(self, best: np.ndarray, random_costs: np.ndarray, calls: int) -> None:
+        def at(lengths: np.ndarray | float) -> np.ndarray:
+            places = start.repeat(2 * count, axis=0)
+            places[np.arange(2 * count), columns] += signs * lengths
+            return self._moved(best.repeat(2 * count, axis=0), places)
+
+        # Bisection, on a log scale, finds the length at which each is no longer nearly as good.
+        inside, outside = np.full(2 * count, SHORTEST), np.full(2 * count, 1.1)
+        for _ in range(HALVINGS):
+            middle = np.sqrt(inside * outside)
+            good = _within(self._score(at(middle)), limit)
+            inside, outside = np.where(good, middle, inside), np.where(good, outside, middle)
+        steps = np.clip(min(most, self._room // 2) // (2 * count) - HALVINGS - 2, 1, SLICE_STEPS)
+        for lengths in inside, outside, *np.geomspace(1, 0.01, steps):
+            self._keep(at(lengths))
+        return 2 * count * (HALVINGS + 2 + steps)
+
+    def _walk(self, best: np.ndarray, limit: float, calls: int) -> None:
         count = max(LEAST_WALKERS, calls // ROUNDS)
-        walkers, cost = best.repeat(count, axis=0), self._result.problem.sign * self._result.best
-        noise = np.nan_to_num(self._keep(walkers)[:, COST].std())
-        limit = cost + max(usual_margin(cost, random_costs), noise)
+        walkers = best.repeat(count, axis=0)
         if self._result._members:  # Other islands may have ended elsewhere in the valley.
             genomes, scores, _ = Individuals.join(self._result._members)
             others = self._rng.permutation(genomes[_within(scores, limit)])[: count // 2]
             walkers[: len(others)] = others
-        rounds, stride = calls // count - 1, 1 + calls // min(KEPT, KEPT_GENES // best.size)
+        rounds, stride = calls // count, 1 + calls // self._room
         for turn in range(rounds):
             proposed = self._moved(walkers, self._steps_from(walkers))
             scores = self._score(proposed) if (rounds - 1 - turn) % stride else self._keep(proposed)
@@ -155,7 +167,7 @@ class _Surveyor:
             walkers[taken] = proposed[taken]
             # Two walkers join the outermost, which a plain walk would be slow to pass.
             values = walkers[:, self._rng.choice(self._genes)]
-            if not noise:
+            if self._result.best_error is None:  # Under noise, the outermost is the luckiest.
                 walkers[self._rng.integers(count, size=2)] = walkers[
                     [values.argmin(), values.argmax()]
                 ]
@@ -172,7 +184,7 @@ class _Surveyor:
         alone = np.flatnonzero(rng.random(count) < 0.25)
         changed = rng.integers(len(parameters), size=len(alone))
         # No step is too short to reach the next whole number.
-        shortest = np.where(self._whole, 1 / (parameters.high - parameters.low), 1e-4)[changed]
+        shortest = np.where(self._whole, 1 / (parameters.high - parameters.low), SHORTEST)[changed]
         steps[alone] = 0
         steps[alone, changed] = rng.choice([-1, 1], len(alone)) * shortest ** rng.random(len(alone))
         places += steps

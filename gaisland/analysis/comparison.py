@@ -16,6 +16,7 @@ from migration.store import files
 Sources = Source | Iterable[Source] | Mapping[str, Any]
 #: The settings that do not make one run a different experiment from another.
 INCIDENTAL = "seed", "snapshots", "address", "wait_seconds"
+LONGEST_LABEL = 30
 
 
 def compare(runs: Sources, table: str = "history", **which: Any) -> pd.DataFrame:
@@ -70,13 +71,18 @@ def by_setting(runs: Sources, by: str | Iterable[str] | None) -> dict[str, list[
 def _telling(settings: pd.DataFrame) -> list[str]:
     """Return a few keys that tell all the settings apart. Many others only follow from those."""
     keys: list[str] = []
-    while True:
-        counts = {key: len(settings[[*keys, key]].drop_duplicates()) for key in settings}
-        known = len(settings[keys].drop_duplicates()) if keys else 1
-        if max(counts.values()) == known:
-            return keys
-        # A search's type decides its defaults, so it makes the better label.
-        keys.append(max(counts, key=lambda key: (counts[key], key == "search.type")))
+
+    def groups(*more: str) -> int:
+        return len(set(map(tuple, settings[[*keys, *more]].to_numpy())))
+
+    def merit(key: str) -> tuple:
+        # A search's other keys mostly follow from its type, or from the keys outside it.
+        brief = settings[key].str.len().max() <= LONGEST_LABEL
+        return brief, key == "search.type", groups(key), not key.startswith("search.")
+
+    while useful := [key for key in settings if groups(key) > groups()]:
+        keys.append(max(useful, key=merit))
+    return keys
 
 
 def _named(runs: Sources) -> dict[str, Run]:

@@ -128,7 +128,12 @@ class Landscape:
         alone = (moved.sum(axis=1) == 1) & ~self.is_near & (not self.noisy)
         if self.samples.genes.shape[1] > len(self.parameters):  # Other genes may have moved too.
             alone &= self.samples.surveyed
-        return (self.influence > max(CERTAIN, chance)) | moved[alone].any(axis=0)
+        # A move that went far beyond the near-best range says nothing of where that ends.
+        short = np.abs(self.places[alone] - self.best_place) <= np.fmax(NARROW, 1.5 * self.widths)
+        short |= (self.kinds == CHOICE) | (self.kinds == WHOLE) & (
+            np.abs(self.values[alone] - self.best) == 1
+        )
+        return (self.influence > max(CERTAIN, chance)) | (moved[alone] & short).any(axis=0)
 
     @functools.cached_property
     def _explored(self) -> np.ndarray | bool:
@@ -156,6 +161,8 @@ class Landscape:
     @functools.cached_property
     def by_influence(self) -> np.ndarray:
         """The parameters, those that the score follows most clearly first."""
+        if self.samples.surveyed:  # Its ranges are measured, and say more.
+            return np.lexsort((self.widths, self.bound != 0))
         return np.argsort(-self.influence, kind="stable")
 
     @functools.cached_property

@@ -7,12 +7,15 @@ import numpy as np
 
 from gaisland.analysis.landscape import DETERMINED, LOOSE, PARTLY, UNCLEAR, Landscape
 from gaisland.analysis.study import Study
+from gaisland.analysis.timeline import ROUNDING
 from gaisland.analysis.wording import Finding, counted, listed, percent
 from gaisland.parameters import CHOICE, SHARE
+from gaisland.terminal import number
 
 
 def findings_of(study: Study, result: dict[str, Any] | None) -> Iterator[Finding]:
     if study.is_about_parameters and study.landscape.feasible:
+        yield from _better(study.landscape)
         yield from _bounds(study.landscape)
         yield from _spread(study.landscape)
         yield from _correlations(study.landscape)
@@ -39,6 +42,16 @@ def extent(landscape: Landscape, column: int) -> str:
     return " to ".join(dict.fromkeys(parameter.text(end, digits) for end in (least, greatest)))
 
 
+def _better(landscape: Landscape) -> Iterator[Finding]:
+    if landscape.samples.surveyed and not (landscape.noisy or landscape.run.objectives):
+        best = landscape.best_costs[0]
+        found = landscape.samples.costs[landscape.is_near, 0].min(initial=best)
+        if found < best - landscape.margin - ROUNDING * abs(best):
+            fitness = number(landscape.run.sign * found)
+            fact = f"A sample that was taken after the run reached {fitness}, and beats its best"
+            yield Finding("progress", fact, "a larger budget may gain more")
+
+
 def _bounds(landscape: Landscape) -> Iterator[Finding]:
     parameters = landscape.parameters
     for side, word, bounds in (-1, "lower", parameters.low), (1, "upper", parameters.high):
@@ -52,8 +65,7 @@ def _bounds(landscape: Landscape) -> Iterator[Finding]:
             names = [f"{parameters[c].name} ({parameters[c].text(bounds[c], 10)})" for c in columns]
             fact = f"{listed(names)} are at their {word} bounds"
         advice = f"if {'it' if len(columns) == 1 else 'they'} can be widened, that may gain more"
-        holds_back = landscape.matters & (landscape.kinds != SHARE)
-        yield Finding("bounds", fact, advice * bool(holds_back[columns].any()))
+        yield Finding("bounds", fact, advice * bool((landscape.kinds[columns] != SHARE).any()))
 
 
 def _spread(landscape: Landscape) -> Iterator[Finding]:

@@ -81,7 +81,7 @@ class Study:
         if result and "constraints" not in result:
             return "the version of gaisland that wrote this run kept no constraint's amount"
         if result and not run.objectives:
-            return "this run's problem has no constraint of your own"
+            return "this run's problem was given no constraints"
         return "no constraint's amount has been recorded for this run"
 
     def chosen(self, most: int, order: np.ndarray) -> np.ndarray:

@@ -36,6 +36,7 @@ def constraints(study: Study, ax: Axes) -> None:
         ax.set_xscale("symlog", linthresh=least)
         ax.xaxis.get_major_locator().set_params(numticks=5)  # type: ignore[call-arg]
         ax.xaxis.minorticks_off()
+        ax.set_xlim(min(-least / 10, 2 * table.least.min()), max(least / 10, 2 * table.most.max()))
     else:
         ax.locator_params(axis="x", nbins=4)
         if not sizes.max() > 0:  # what is left is rounding, and should not look like slack
@@ -60,7 +61,7 @@ def _at_the_best(recorded: list[dict]) -> pd.DataFrame:
     rows = []
     for each in recorded:
         amount, equality = np.float64(each["amount"]), each["name"].startswith("equality")
-        slack = (-abs(amount) if equality else -amount) + 0.0
+        slack = (-abs(amount) * (not each["met"]) if equality else -amount) + 0.0
         state = "met" if equality else "binds" if each["binds"] else "has slack"
         note = f"{slack:.3g}" if np.isfinite(slack) else "not finite"
         rows.append((each["name"], slack, slack, state if each["met"] else "broken", note))
@@ -74,7 +75,10 @@ def _among_the_near_best(study: Study) -> pd.DataFrame:
         for i, slacks in enumerate(0.0 - samples.inequalities.T):
             least, most = slacks[landscape.is_near].min(), slacks[landscape.is_near].max()
             binds = least <= ON_THE_EDGE * np.nanmedian(np.abs(slacks))
-            state, note = "binds" if binds else "has slack", f"{least:.3g} to {most:.3g}"
+            state, note = (
+                "binds" if binds else "has slack",
+                " to ".join(dict.fromkeys([f"{least:.3g}", f"{most:.3g}"])),
+            )
             rows.append((f"constraint[{i}]", least, most, state, note))
         rows += [(f"equality[{i}]", 0, 0, "met", "0") for i in range(samples.equalities.shape[1])]
     return pd.DataFrame(rows, columns=["name", "least", "most", "state", "note"])

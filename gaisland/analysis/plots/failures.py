@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from gaisland.analysis.failures import Region
 from gaisland.analysis.plots import style
 from gaisland.analysis.samples import OUTCOMES
 from gaisland.analysis.study import Study
@@ -40,19 +41,31 @@ def failures(study: Study, ax: Axes) -> None:
         if count := len(rows := np.flatnonzero(samples.status == status)):
             rows, label = rows[spread(count, DOTS)], f"{outcome} ({count:,})"
             style.dots(ax, x[rows], y[rows], size, colour, label, marker)
-    for axis, column, line in zip("xy", columns, (ax.axvline, ax.axhline), strict=False):
+    for axis, column in zip("xy", columns, strict=False):
         style.parameter_axis(ax, axis, landscape, column, ticks=6)
-        for limit in limits:
-            if limit.column == column and limit.side:
-                line(limit.value, color=style.INK, lw=0.8, ls="--")
+    outlined = [_outline(ax, region, columns.tolist()) for region in study.regions]
     if not others:
         ax.set_ylabel(f"{samples.noun}, in order")
     elif landscape.feasible:
         style.mark_best(ax, landscape.best[columns], "best")
     style.plain_frame(ax)
-    pattern = "dashed: where failures begin" if any(limit.side for limit in limits) else ""
-    pattern = pattern if limits else "no clear pattern"
+    pattern = "dashed: where they gather" * any(outlined) if limits else "no clear pattern"
     style.heading(
         ax, TITLE, f"{samples.failed.sum():,} of {counted(len(x), samples.noun)}", pattern
     )
     style.legend(ax, ax.get_legend_handles_labels()[0], columns=3)
+
+
+def _outline(ax: Axes, region: Region, columns: list[int]) -> bool:
+    """Draw a box round the region, unless a parameter that is not shown is part of it."""
+    box = np.array([ax.get_xlim(), ax.get_ylim()])
+    for column, side, value in region.limits:
+        if column not in columns:
+            return False
+        if side:
+            box[columns.index(column), int(side < 0)] = value
+        else:
+            box[columns.index(column)] = value - 0.4, value + 0.4
+    corners = box[0, [0, 1, 1, 0, 0]], box[1, [0, 0, 1, 1, 0]]
+    ax.plot(*corners, "--", color=style.INK, lw=0.9, scalex=False, scaley=False, clip_on=False)
+    return True

@@ -160,7 +160,10 @@ def _inches(study: Study, kind: str) -> tuple[float, float]:
         return (10.0 if count > 2 else WIDE[0]), max(4.5, 1.4 + 1.9 * rows)
     if kind == "ranges":
         count = len(study.chosen(len(study.run.parameter_list), study.landscape.by_influence))
-        return WIDE[0], min(10.0, max(3.5, 2.4 + 0.25 * count))
+        return WIDE[0], max(3.5, 2.4 + 0.25 * count) if count <= 50 else 7.0
+    if kind == "constraints":
+        count = len((study.run.result or {}).get("constraints", []))
+        return WIDE[0], min(16.0, max(3.5, 2.4 + 0.25 * count))
     return SQUARE if kind in (*OF_BUILT_INS, "migration") else WIDE
 
 

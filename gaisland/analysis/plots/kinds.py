@@ -126,7 +126,9 @@ def left_out(study: Study) -> dict[str, str]:
         return {}
     reasons = {kind: why_not(study, kind) for kind in OF_PROBLEMS}
     if study.is_about_parameters:
-        reasons["correlations"] = ranges.why_no_correlations(study)
+        reasons["correlations"] = ranges.why_no_correlations(study) or (
+            "" if study.landscape.pairs else "no two parameters clearly vary together"
+        )
         reasons["failures"] = failures.why_no_failures(study)
         reasons["ranges"] = "" if study.landscape.feasible else "nothing feasible has been found"
     return {kind: reason for kind, reason in reasons.items() if reason}

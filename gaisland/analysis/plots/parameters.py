@@ -87,11 +87,12 @@ def _panels(ax: Axes, count: int, across: int, height: float) -> list[Axes]:
 
 
 def _thinned(members: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Return some of the members' rows, with the two that lie furthest out."""
+    """Return some of the members' rows, and with them those that lie furthest out."""
     rows = np.flatnonzero(members)
     if len(rows) <= DOTS:
         return rows
-    return rows[[*spread(len(rows), DOTS), x[rows].argmin(), x[rows].argmax()]]
+    rising, end = rows[x[rows].argsort()], DOTS // 10
+    return np.unique([*rows[spread(len(rows), DOTS)], *rising[:end], *rising[-end:]])
 
 
 def _fitness_axis(ax: Axes, landscape: Landscape, costs: np.ndarray, objective: int) -> bool:
