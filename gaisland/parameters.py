@@ -9,7 +9,7 @@ import numpy as np
 
 from islands.genomes import Genome
 
-MOST = 10_000  # genes, beyond which a run's parameters are not studied
+MOST = 10_000  # The parameters of a longer genome are not studied.
 REAL, WHOLE, CHOICE, SHARE = "real", "whole", "choice", "share"
 _KINDS = {"float": REAL, "real": REAL, "int": WHOLE, "integer": WHOLE, "shares": SHARE}
 _KINDS |= {"choice": CHOICE, "binary": CHOICE}
@@ -17,7 +17,7 @@ _KINDS |= {"choice": CHOICE, "binary": CHOICE}
 
 class Parameter(NamedTuple):
     name: str
-    field: str  # the name of the part of a Mixed genome that it belongs to
+    field: str  # It names the part of a Mixed genome that this belongs to.
     gene: int
     kind: str
     log: bool
@@ -38,7 +38,7 @@ class Parameters:
     """A value's *place* runs from 0 at its lower bound to 1 at its upper, on its own scale."""
 
     each: list[Parameter]
-    low: np.ndarray  # NaN where an old run folder does not say
+    low: np.ndarray  # A bound is NaN where an old run folder does not give it.
     high: np.ndarray
 
     @staticmethod

@@ -16,7 +16,7 @@ WITHOUT_BUDGET = "{desc} [{elapsed}]"
 class _Bar(tqdm):
     """Its description is made only when it is drawn, since an epoch may take microseconds."""
 
-    monitor_interval = 0  # tqdm's thread would outlive the run
+    monitor_interval = 0  # The monitor's thread would outlive the run.
     progress: Progress | None = None
 
     @property

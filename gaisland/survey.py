@@ -31,15 +31,15 @@ SLICE_STEPS, HALVINGS = 20, 8
 SHORTEST = 1e-4  # A step's length is a share of the way across the bounds.
 ROUNDS, LEAST_WALKERS = 200, 12
 KEPT, KEPT_GENES = 5000, 300_000  # Of a longer walk than this, an even share is kept.
-NEAR, NEGLIGIBLE = 0.01, 1e-6  # see `usual_margin`
+NEAR, NEGLIGIBLE = 0.01, 1e-6  # These are the shares in `usual_margin`.
 
 
 class Survey(NamedTuple):
     genes: np.ndarray
-    scores: np.ndarray  # the violation, and then each cost
-    inequalities: np.ndarray  # a column for each constraint
+    scores: np.ndarray  # A row holds the violation, and then each cost.
+    inequalities: np.ndarray  # It has a column for each constraint.
     equalities: np.ndarray
-    spread: np.ndarray  # whether each row is one of those that are spread over the bounds
+    spread: np.ndarray  # It is true for the rows that are spread over the bounds.
 
     def to_bytes(self) -> bytes:
         stream = io.BytesIO()

@@ -44,7 +44,7 @@ def to_frame(about: dict[str, Any], rows: np.ndarray) -> "pd.DataFrame":
     """A parameter whose name another column has is called `parameter_` and that name."""
     import pandas as pd
 
-    from gaisland.analysis.run import decoded
+    from gaisland.analysis.decoding import decoded
 
     rows = in_order(rows)
     # Samples repeat a leader, so among the first rows they would show it before it was found.

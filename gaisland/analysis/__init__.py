@@ -1,1 +1,1 @@
-"""Studying a run from its folder alone."""
+"""Studying a run from its folder, or from its result."""

@@ -14,7 +14,7 @@ from islands.core.errors import InputError
 from migration.store import files
 
 Sources = Source | Iterable[Source] | Mapping[str, Any]
-#: The settings that do not make one run a different experiment from another.
+#: These settings do not make one run a different experiment from another.
 INCIDENTAL = "seed", "snapshots", "address", "wait_seconds"
 LONGEST_LABEL = 30
 

@@ -11,13 +11,13 @@ from gaisland.parameters import CHOICE, WHOLE
 
 MOST_REGIONS, MOST_LIMITS = 3, 2
 MOST_VALUES = 1_000_000
-ROUNDING = 1e-4
-EVIDENCE = 5.0  # the gain in log likelihood that a limit needs, beyond the log of those tried
+ROUNDING = 1e-4  # A limit may be out by this share, so that it is a round number.
+EVIDENCE = 5.0  # A limit must gain this much log likelihood, and more where many were tried.
 
 
 class Limit(NamedTuple):
     column: int
-    side: int  # -1 for below the value, 1 for above it, and 0 for a choice that equals it
+    side: int  # It is -1 for below the value, 1 for above it, and 0 for a choice that equals it.
     value: float
 
     def holds(self, values: np.ndarray) -> np.ndarray:

@@ -11,10 +11,10 @@ from gaisland.analysis.wording import Finding, counted, percent
 from gaisland.catalog import PROBLEMS
 from gaisland.terminal import number
 
-UNIFORM = 0.1  # the diversity below which an island's members are near-copies
-ALIKE = 0.9  # the share of genes on which clones agree
-LATE = 0.8  # a record after this share of the evaluations means that the run was still improving
-STALLED = 0.5  # and none after this share, that it had stalled
+UNIFORM = 0.1  # Below this diversity, an island's members are near-copies.
+ALIKE = 0.9  # Clones agree on this share of their genes.
+LATE = 0.8  # A record after this share of the evaluations means that the run was still improving.
+STALLED = 0.5  # A run with no record after this share had stalled.
 SNAPSHOTS_COMPARED = 32
 
 Result = dict[str, Any] | None
@@ -23,12 +23,12 @@ Result = dict[str, Any] | None
 def findings_of(timeline: Timeline, result: Result) -> list[Finding]:
     if not len(timeline.records):
         return []
-    if result and result.get("best_error") is not None:  # its history holds only rough estimates
+    if result and result.get("best_error") is not None:  # Its history holds only rough estimates.
         return []
     studies = [_progress, _searches]
     studies += [_diversity, _migration, _ancestry, _restarts] * timeline.run.has_folder
     found = [finding for study in studies for finding in study(timeline, result)]
-    if result and result["solved"]:  # it did what was asked, so advice is for the next run
+    if result and result["solved"]:  # It did what was asked, so advice is for the next run.
         return [f._replace(advice=f.advice and f"if other runs stall, {f.advice}") for f in found]
     return found
 
@@ -147,7 +147,7 @@ def _first_clones(run: Run, uniform_epochs: np.ndarray) -> int | None:
     tolerance = 0.01 * np.ptp(first, axis=0) if first.dtype.kind == "f" else 0
     for epoch in epochs[spread(len(epochs), SNAPSHOTS_COMPARED, logarithmic=True)].tolist():
         leaders = run.leaders([epoch])
-        if leaders.empty:  # the run has just resumed from before it
+        if leaders.empty:  # The run has just resumed from before it.
             break
         genomes = np.stack(leaders.genome).astype(float)
         alike = (np.abs(genomes - genomes[0]) <= tolerance).mean(1).min() >= ALIKE
@@ -214,7 +214,8 @@ def _recoveries(timeline: Timeline) -> tuple[int, int]:
     better = unaided = 0
     for island, restarts in timeline.restarts.groupby("island"):
         starts = restarts.epoch.to_numpy()
-        life = starts.searchsorted(timeline.epochs, "right") - 1  # which restart each epoch follows
+        # This is the restart that each epoch follows.
+        life = starts.searchsorted(timeline.epochs, "right") - 1
         given_up = restarts.violation.to_numpy(), timeline.run.sign * restarts.best.to_numpy()
         now = timeline.violation[:, island], timeline.cost[:, island]
         ahead = (life >= 0) & beats(*now, *(score[life] for score in given_up))

@@ -18,7 +18,7 @@ from islands.core.errors import InputError
 from islands.pareto import indicators
 from migration.store import files
 
-GROWING = 1e-3  # of the hypervolume, gained in the second half of a run
+GROWING = 1e-3  # A front still grows if a run's second half gained this share of its hypervolume.
 
 
 def chosen(run: Source, knee: bool, weights: str | None, points: int | None) -> Front:

@@ -22,17 +22,17 @@ from islands.core.errors import InputError
 AT_BOUND, DETERMINED, PARTLY = "at a bound", "well determined", "partly determined"
 LOOSE, UNCLEAR = "loose", "unclear"
 VERDICTS = AT_BOUND, DETERMINED, PARTLY, LOOSE, UNCLEAR
-NARROW, WIDE = 0.1, 0.3  # shares of the way across the bounds
-TOUCHING = 1e-3  # the same, for a value that is at its bound
-ENOUGH = 10  # solutions, to say anything of their spread
-NOISY_TAIL = 0.05  # the share of near-best solutions at each end that may be there by luck
-CERTAIN = 4.0  # standard errors
-STRONG = 0.8  # a correlation
-MANY = 12
-GROWING = 1.25
-COMPARED = 300  # parameters, in one regression or one matrix of correlations
-CELLS = 20  # across the near-best range of a parameter; each cell counts once in a correlation
-MOST_ROWS = 8000  # in a regression or a correlation
+NARROW, WIDE = 0.1, 0.3  # These are shares of the way across the bounds.
+TOUCHING = 1e-3  # A value within this share of its bound may be at it.
+ENOUGH = 10  # It takes this many solutions to say anything of their spread.
+NOISY_TAIL = 0.05  # This share of the near-best solutions at each end may be there by luck.
+CERTAIN = 4.0  # An influence of this many standard errors is no accident.
+STRONG = 0.8  # Weaker correlations are not reported.
+MANY = 12  # This many parameters show by their number what chance can do.
+GROWING = 1.25  # A range that grew by this factor late in a survey would have grown further.
+COMPARED = 300  # A regression or a matrix of correlations takes this many parameters.
+CELLS = 20  # A near-best range is cut into cells, and each counts once in a correlation.
+MOST_ROWS = 8000  # A regression or a correlation takes this many samples.
 
 
 class Landscape:
@@ -150,7 +150,7 @@ class Landscape:
     def verdicts(self) -> np.ndarray:
         shown = self.matters & (self._explored | (self.widths > NARROW))
         shown &= len(self.values) >= 3 * ENOUGH
-        if self.run.objectives:  # a front is meant to be spread, so its agreeing is no accident
+        if self.run.objectives:  # A front is meant to be spread, so its agreeing is no accident.
             shown = np.full(len(shown), len(self.near) >= ENOUGH)
         narrow = self.widths <= NARROW
         for a, b, _ in self.pairs * (not self.run.objectives):  # A valley is as long for both.
@@ -250,7 +250,7 @@ class Landscape:
         if self.noisy and usable.any():
             distances = np.abs(self.places[usable] - self.best_place).max(axis=1, initial=0)
             margin = max(margin, costs[usable][np.argsort(distances)[: 2 * ENOUGH]].std())
-        if np.isin(self.kinds, (REAL, SHARE)).any():  # a short run has few solutions near its best
+        if np.isin(self.kinds, (REAL, SHARE)).any():  # A short run has few solutions near its best.
             gaps = np.sort(costs[usable & (samples.violation == 0)] - best)
             margin = gaps[: min(ENOUGH, len(gaps) // 5)].max(initial=margin)
         return float(margin)

@@ -24,7 +24,7 @@ from islands.core.errors import InputError
 
 MARK = b'<!doctype html>\n<html lang="en" data-generator="gaisland report">'
 PLOT_INCHES = 4.9, 4.2
-PAGES, PANELS = 2, 6  # the most pictures of the parameters, and the most parameters in each
+PAGES, PANELS = 2, 6  # These are the most pictures of parameters, and the most panels in each.
 
 
 class Picture(NamedTuple):
@@ -74,6 +74,6 @@ def _pages_of_parameters(study: Study) -> Iterator[Study]:
     landscape = study.landscape
     columns = study.chosen(PAGES * PANELS, landscape.by_influence)
     for page in np.array_split(columns, -(-len(columns) // PANELS)):
-        narrowed = copy.copy(study)  # it shares the measures that have been worked out
+        narrowed = copy.copy(study)  # It shares the measures that have been worked out.
         narrowed.parameters = landscape.parameters.column("name")[page].tolist()
         yield narrowed

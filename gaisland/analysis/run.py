@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gaisland import catalog, recorded, trials
+from gaisland.analysis.decoding import decoded
 from gaisland.analysis.tables import Table
 from gaisland.config.messages import one_of
 from gaisland.config.reading import flattened
@@ -32,10 +33,10 @@ Numbers = int | Iterable[int] | None
 
 
 class Best(NamedTuple):
-    solution: Any  # as the fitness sees it
-    fitness: Any  # with several objectives, the knee's values in a dict
+    solution: Any  # It is as the fitness sees it.
+    fitness: Any  # With several objectives, it is a dict of the knee's values.
     violation: float
-    epoch: int | None  # of its snapshot; None if it is the run's result
+    epoch: int | None  # It is that of the snapshot, or None for the run's result.
 
 
 class Run:
@@ -53,10 +54,10 @@ class Run:
         self.type = _type_in(self.manifest)
         self.maximize: bool = self.manifest["maximize"]
         self.islands: int = self.config["islands"]
-        #: Multiplies a fitness into a cost, which is minimised, and back.
+        #: It multiplies a fitness into a cost, which is minimised, and back.
         self.sign = -1.0 if self.maximize else 1.0
         named = self.manifest.get("objectives")
-        #: If there are several. Then `fitness`, `best` and `mean` in tables are of the first.
+        #: It is None for one. Of several, `fitness`, `best` and `mean` in tables are the first's.
         self.objectives = Objectives.of(named) if named else None
         self.signs = self.objectives.signs if self.objectives else np.array([self.sign])
 
@@ -179,7 +180,7 @@ class Run:
         epochs = table.first_epochs(at_least=-epoch)[epoch:][:1] if epoch < 0 else [epoch]
         rows = table.read(table.names, epochs)
         if not len(rows["epoch"]) and epoch >= 0:
-            self.populations(epoch, columns=["epoch"])  # it says if there is no such snapshot
+            self.populations(epoch, columns=["epoch"])  # This raises if there is no such snapshot.
         genes = self.decode(rows["genome"])
         solutions = genes if isinstance(genes, np.ndarray) else genes.to_dict("records")
         values = np.column_stack([rows[name] for name in names])
@@ -339,31 +340,3 @@ def _frame(columns: Columns) -> pd.DataFrame:
         genomes = columns["genome"]
         columns = columns | {"genome": np.fromiter(genomes, object, len(genomes))}
     return pd.DataFrame(columns, copy=False)
-
-
-def decoded(genome: dict[str, Any], genes: np.ndarray) -> np.ndarray | pd.DataFrame:
-    """Return rows of stored genes as users see them, given the genome's description."""
-    genes = genes.reshape(-1, genome["size"])
-    if "options" in genome:
-        return pd.Series(genome["options"]).to_numpy()[genes]
-    if "parameters" not in genome:  # wide, since arithmetic on stored int8 would overflow
-        return genes.astype(np.float64 if genes.dtype.kind == "f" else np.int64, copy=False)
-    edges = np.cumsum([part.get("size", 1) for part in genome["parameters"].values()])
-    pairs = zip(genome["parameters"].items(), np.hsplit(genes, edges[:-1]), strict=True)
-    return pd.DataFrame({name: _column(kind, values) for (name, kind), values in pairs})
-
-
-def _column(parameter: dict[str, Any], genes: np.ndarray) -> Any:
-    if "size" in parameter:  # a whole genome, which has an array in each cell
-        rows = genes if parameter["type"] in ("real", "shares") else genes.astype(np.int64)
-        return list(np.array(parameter["options"])[rows] if "options" in parameter else rows)
-    (genes,) = genes.T
-    if parameter["type"] == "float":
-        return genes
-    whole = genes.astype(np.int64)
-    if parameter["type"] == "int":
-        return whole
-    options = pd.Index(parameter["options"], object)
-    if options.is_unique and not options.hasnans:
-        return pd.Categorical.from_codes(whole, options.infer_objects())
-    return pd.Series(options.to_numpy()[whole], dtype=object)  # None is an option, not a gap

@@ -12,24 +12,24 @@ from islands.core.scores import COST, VIOLATION
 from islands.evaluation.trials import OK, STATUSES, in_order
 from migration.store.history import objective_columns
 
-MOST_GENES = 5_000_000  # of more than these, an even sample is studied
+MOST_GENES = 5_000_000  # Of more than these, an even sample is studied.
 SNAPSHOTS = 40
-STAGES, LEAST_PER_STAGE = 40, 30  # how trials are cut into groups that were made at about one time
+STAGES, LEAST_PER_STAGE = 40, 30  # Trials are cut into stages, each made at about one time.
 NAN = len(STATUSES)
-#: What each status is called.
+#: This is what each status is called.
 OUTCOMES = "succeeded", "raised an error", "timed out", "crashed", "gave NaN"
 
 
 class Samples(NamedTuple):
     """The first stage is the nearest thing to a random sample that the run has."""
 
-    noun: str  # what one of them is
+    noun: str  # This is what a plot calls one of them.
     genes: np.ndarray
     violation: np.ndarray
-    costs: np.ndarray  # a column for each objective
-    status: np.ndarray  # a place in `OUTCOMES`
-    stage: np.ndarray  # equal for solutions that are fit to be compared
-    inequalities: np.ndarray  # a column for each constraint, if the amounts were kept
+    costs: np.ndarray  # It has a column for each objective.
+    status: np.ndarray  # Each is a place in `OUTCOMES`.
+    stage: np.ndarray  # Only solutions of one stage are fit to be compared.
+    inequalities: np.ndarray  # It has a column for each constraint, if the amounts were kept.
     equalities: np.ndarray
 
     @property
@@ -81,7 +81,7 @@ def _members(run: Run, size: int) -> Samples:
         epochs,
         lambda batch: spread(len(batch["epoch"]), most),
     )
-    kept = distinct(rows["genome"])  # a member may survive through many snapshots
+    kept = distinct(rows["genome"])  # A member may survive through many snapshots.
     costs = np.column_stack([rows[name][kept] for name in names]) * run.signs
     outcomes = rows["violation"][kept], costs, np.full(len(kept), OK)
     stage, nothing = np.searchsorted(epochs, rows["epoch"][kept]), np.zeros((len(kept), 0))

@@ -74,7 +74,7 @@ class Study:
         run, result = self.run, self.run.result
         if result and result.get("constraints"):
             return ""
-        if run.type == catalog.OWN and self.is_about_parameters:
+        if self.is_about_parameters:
             samples = self.landscape.samples
             if samples.inequalities.size or samples.equalities.size:
                 return ""

@@ -81,7 +81,7 @@ class Summary:
             "Search time": f"{number(float(format(outcome['search_seconds'], '.3g')))} s",
             "Seed": str(outcome["seed"]),
         }
-        if self.result and outcome["stopped_by"]:  # an Optimizer may not have stopped
+        if self.result and outcome["stopped_by"]:  # An Optimizer may not have stopped.
             facts["Ran on"] = f"{outcome['executor']}, {counted(outcome['workers'], 'worker')}"
             facts["Stopped by"] = outcome["stopped_by"]
         elif not self.result and self.running is False:

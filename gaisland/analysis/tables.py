@@ -69,7 +69,7 @@ class Table:
         for batch in map(_Views, self._batches(epochs)):
             rows = choose(batch) if choose else slice(None)
             for name, column in pieces.items():
-                # Copied, so that no file stays mapped: Windows could not delete it.
+                # It is copied, so that no file stays mapped: Windows could not delete it.
                 piece = batch[name][rows]
                 column.append(piece.copy() if isinstance(piece, np.ndarray) else piece)
         columns = {name: _joined(pieces.pop(name)) for name in list(pieces)}
@@ -141,7 +141,7 @@ class _Views(Columns):
 def _joined(pieces: list[Any]) -> Any:
     if isinstance(pieces[0], np.ndarray):
         return np.concatenate(pieces)
-    return pa.concat_arrays(pieces).to_pandas().array  # text, in the form that pandas prefers
+    return pa.concat_arrays(pieces).to_pandas().array  # Text takes the form that pandas prefers.
 
 
 def _open(file: Path) -> tuple[pa.Schema, list[pa.RecordBatch]]:

@@ -12,8 +12,8 @@ from islands.core.errors import InputError
 from islands.core.scores import precedes
 
 CLOCKS = "epoch", "evaluations", "seconds"
-ROUNDING = 1e-12  # a gain of a smaller share is no progress
-#: The engine's own order of individuals, which serves for arrays too.
+ROUNDING = 1e-12  # A gain of a smaller share is no progress.
+#: This is the engine's own order of individuals, which serves for arrays too.
 beats: Callable[..., Any] = precedes
 
 
@@ -80,7 +80,7 @@ class Timeline:
         That is NaN where a thinned history lacks the epoch before.
         """
         migrants = self.run.migrations
-        if self.run.objectives:  # where no one is best, to be kept is to help
+        if self.run.objectives:  # Where no one is best, to be kept is to help.
             return migrants.assign(helped=migrants.accepted.astype(float))
         if not len(self.epochs):
             return migrants.assign(helped=np.nan)

@@ -1,4 +1,4 @@
-"""Plots of a run. Each kind is a function of a study of it and the matplotlib axes to draw on."""
+"""Plots of a run. Each kind is a function of a `Study` and the matplotlib axes to draw on."""
 
 from gaisland.analysis.plots.figures import overview, plot, save_plot
 from gaisland.analysis.plots.kinds import KINDS

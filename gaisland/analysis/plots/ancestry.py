@@ -10,8 +10,8 @@ from gaisland.analysis.study import Study
 from gaisland.analysis.timeline import spread
 
 SNAPSHOTS = 200
-MARKED_RESTARTS = 500  # more would hide the bands
-BAND = 0.88  # of an island's row
+MARKED_RESTARTS = 500  # More would hide the bands.
+BAND = 0.88  # A band fills this share of its island's row.
 
 
 def ancestry(study: Study, ax: Axes) -> None:

@@ -3,16 +3,14 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from gaisland.analysis.plots import style
 from gaisland.analysis.study import Study
 
 TITLE = "Slack of each constraint"
 COLOURS = {"broken": style.RED, "binds": style.ORANGE, "met": style.GREEN, "has slack": style.BLUE}
-ROW_INCHES = 0.2
-ON_THE_EDGE = 1e-3  # of a constraint's usual size, for a point of a front
-DECADES = 4  # that a log scale of slack spans
+ON_THE_EDGE = 1e-3  # Less slack than this share of a constraint's usual size is none.
+DECADES = 4  # A log scale of slack spans at most these.
 
 
 def constraints(study: Study, ax: Axes) -> None:
@@ -20,7 +18,7 @@ def constraints(study: Study, ax: Axes) -> None:
     table = _at_the_best(recorded) if recorded else _among_the_near_best(study)
     if table.empty:
         return style.say_only(ax, TITLE, "No constraint's amount is known near the best")
-    total, room = len(table), int(max(1.0, style.inches_of(ax)[1] - 1.5) / ROW_INCHES)
+    total, room = len(table), int(style.rows_that_fit(ax))
     if total > room:
         urgency = table.state.map(list(COLOURS).index)
         table = table.assign(urgency=urgency).sort_values(["urgency", "least"]).head(room)
@@ -39,7 +37,7 @@ def constraints(study: Study, ax: Axes) -> None:
         ax.set_xlim(min(-least / 10, 2 * table.least.min()), max(least / 10, 2 * table.most.max()))
     else:
         ax.locator_params(axis="x", nbins=4)
-        if not sizes.max() > 0:  # what is left is rounding, and should not look like slack
+        if not sizes.max() > 0:  # What is left is rounding, and should not look like slack.
             ax.set_xlim(np.array([-1, 1]) * max(1, 10 * np.abs(table.most).max()))
     ax.xaxis.set_major_formatter("{x:.6g}")
     style.name_ticks(ax, "y", rows, table.name.tolist())
@@ -49,12 +47,8 @@ def constraints(study: Study, ax: Axes) -> None:
     where = "along the front" if study.run.objectives else "among the best so far"
     shown = f"the {len(rows)} tightest of {total:,}" * (len(rows) < total)
     style.heading(ax, TITLE, "at the best solution" if recorded else where, shown)
-    keys = [
-        Line2D([], [], marker="o", ls="", color=colour, label=state)
-        for state, colour in COLOURS.items()
-        if (table.state == state).any()
-    ]
-    style.legend(ax, keys)
+    labels = {state: colour for state, colour in COLOURS.items() if (table.state == state).any()}
+    style.legend(ax, style.colour_key(labels))
 
 
 def _at_the_best(recorded: list[dict]) -> pd.DataFrame:

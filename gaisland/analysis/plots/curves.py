@@ -13,8 +13,8 @@ from gaisland.analysis.plots import style
 from gaisland.analysis.study import Study
 from gaisland.analysis.timeline import Timeline, spread
 
-POINTS = 600  # per line
-WIDE_RANGE = 30  # a start this many times larger than the typical best asks for a log scale
+POINTS = 600  # A line has at most this many.
+WIDE_RANGE = 30  # A start this many times larger than the typical best asks for a log scale.
 
 
 def learning(study: Study, ax: Axes) -> None:
@@ -72,7 +72,7 @@ def diversity(study: Study, ax: Axes) -> None:
         style.legend(ax, style.mark_restarts(ax, *_given_up(timeline, times, shown, grid)))
         ax.set(ylim=(0, 1.02), ylabel="diversity")
         style.island_key(ax, run.islands)
-    else:  # lines would be a tangle
+    else:  # Lines would be a tangle.
         means = np.add.reduceat(grid[:, shown], rows) / np.diff(rows, append=len(grid))[:, None]
         left, right = ax.get_xlim()
         halves = (times[rows][:-1] + times[rows][1:]) / 2

@@ -12,7 +12,7 @@ from gaisland.analysis.wording import counted
 from islands.core.errors import InputError
 
 TITLE = "Where evaluations failed"
-DOTS = 4000  # of each outcome
+DOTS = 4000  # At most this many are drawn of each outcome.
 LOOKS = (style.GREY, "o"), (style.RED, "X"), (style.ORANGE, "s"), (style.INK, "D"), ("#8e44ad", "^")
 
 

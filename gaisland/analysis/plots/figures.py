@@ -25,14 +25,14 @@ from gaisland.config.messages import one_of
 from islands.core.errors import InputError
 
 MAKER = "gaisland plot"
-#: Per format, the metadata that names the maker, and how that appears in the file.
+#: Each format has metadata that names the maker, and the bytes that it becomes in the file.
 FORMATS = {
     "png": ({"Software": MAKER}, f"tEXtSoftware\0{MAKER}"),
     "svg": ({"Creator": MAKER, "Date": None}, f"<dc:title>{MAKER}</dc:title>"),
 }
 DOTS_PER_INCH = 150
 WIDE, SQUARE, PANEL = (8.0, 5.0), (7.0, 7.0), (5.6, 4.5)
-#: The options of `plot`, and the plots that each is for.
+#: Each option of `plot` is for these plots.
 OPTIONS = {
     "epoch": "plots of a solution",
     "against": "learning, diversity and growth",
@@ -41,7 +41,7 @@ OPTIONS = {
     "objective": "parameters",
     "by": "several runs",
 }
-#: The order in which kinds get one of the overview's four places.
+#: Kinds get one of the overview's four places in this order.
 OVERVIEW = (
     "front", "growth", "learning", "attacks", "square", "tour", "parameters", "ranges", "failures",
     "constraints", "correlations", "finders", "stages", "migration", "ancestry", "diversity",
@@ -175,7 +175,7 @@ def _prepared(figure: Figure | None, title: str, inches: tuple[float, float]) ->
     figure.set_size_inches(inches)
     figure.set_layout_engine("constrained", h_pad=0.1, w_pad=0.1, hspace=0.05)
     title = printable(title)
-    wide = any(ord(letter) > 0x2E7F for letter in title)  # East Asian letters take twice the room
+    wide = any(ord(letter) > 0x2E7F for letter in title)  # East Asian letters take twice the room.
     lines = textwrap.fill(title, int(inches[0] * (5 if wide else 8)), max_lines=2, placeholder="…")
     figure.suptitle(lines, size=13, family=fonts_for(lines), parse_math=False, usetex=False)
     return figure

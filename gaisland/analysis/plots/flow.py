@@ -50,7 +50,7 @@ def _ring(ax: Axes, routes: pd.DataFrame, islands: int, scale: ScalarMappable) -
     for (source, target), sent, accepted, helped in routes.itertuples():
         start, way = places[source], places[target] - places[source]
         along = way / np.linalg.norm(way)
-        left = np.array([-along[1], along[0]])  # outwards, for the usual clockwise route
+        left = np.array([-along[1], along[0]])  # On the usual clockwise route, left is outwards.
         aside = left * 0.9 * widest * ((target, source) in routes.index)
         start, way = start + 1.3 * radius * along + aside, way - 2.6 * radius * along
         width = widest * (0.15 + 0.85 * accepted / most)

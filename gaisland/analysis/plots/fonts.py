@@ -27,5 +27,5 @@ def fonts_for(text: str) -> list[str]:
 def _letters_of(file: str) -> set[int]:
     try:
         return set(ft2font.FT2Font(str(file)).get_charmap())
-    except (OSError, RuntimeError):  # uninstalled since matplotlib listed it
+    except (OSError, RuntimeError):  # It was uninstalled after matplotlib had listed it.
         return set()

@@ -17,8 +17,7 @@ from gaisland.analysis.wording import counted
 from gaisland.front_text import short
 from islands.pareto import indicators
 
-STAGES, MEASURED = 6, 40  # the most snapshots that are drawn as fronts, and as hypervolumes
-NOTHING = "Nothing feasible has been found"
+STAGES, MEASURED = 6, 40  # At most these snapshots are drawn as fronts, and as hypervolumes.
 
 
 def front(run: Run, ax: Axes, epoch: int | None = None) -> None:
@@ -27,7 +26,7 @@ def front(run: Run, ax: Axes, epoch: int | None = None) -> None:
         return _by_island(run, ax, epoch, "Pareto front")
     values, _ = _points(run, epoch)
     if not len(values):
-        return style.say_only(ax, "Pareto front", NOTHING)
+        return style.say_only(ax, "Pareto front", style.NOTHING_FEASIBLE)
     dots = _scatter(run, ax, values, c=values[:, 2], cmap="viridis")
     style.colour_bar(ax, dots, _label(run, 2))
     _finish(run, ax, values, "Pareto front", epoch)
@@ -55,7 +54,7 @@ def growth(study: Study, ax: Axes) -> None:
     """The box is the last front's, since the run's own reference point may lie far out."""
     title, against = "Growth of the front", study.against or "evaluations"
     if not study.run.front_snapshots:
-        return style.say_only(ax, title, NOTHING)
+        return style.say_only(ax, title, style.NOTHING_FEASIBLE)
     reference = indicators.reference_for(study.run.front.costs())
     times, measured, points = volumes(study.timeline, against, reference)
     shares, sizes = 100 * measured / measured[-1], ax.twinx()
@@ -76,7 +75,7 @@ def stages(study: Study, ax: Axes) -> None:
     run = study.run
     title, epochs = "The front at several stages", np.array(run.front_snapshots)
     if not len(epochs):
-        return style.say_only(ax, title, NOTHING)
+        return style.say_only(ax, title, style.NOTHING_FEASIBLE)
     epochs = epochs[spread(len(epochs), STAGES, logarithmic=True)]
     spent = study.timeline.clock("evaluations", epochs)
     shades = ScalarMappable(Normalize(-0.5, len(epochs) - 0.5), "viridis_r")
@@ -91,7 +90,7 @@ def stages(study: Study, ax: Axes) -> None:
 def _by_island(run: Run, ax: Axes, epoch: int | None, title: str) -> None:
     values, islands = _points(run, epoch)
     if not len(values):
-        return style.say_only(ax, title, NOTHING)
+        return style.say_only(ax, title, style.NOTHING_FEASIBLE)
     colours = style.island_colours(run.islands)[islands]
     if _count(run) <= 3:
         _scatter(run, ax, values, color=colours)

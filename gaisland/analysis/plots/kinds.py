@@ -16,6 +16,7 @@ from gaisland.analysis.plots import (
     queens,
     ranges,
     square,
+    style,
     tour,
 )
 from gaisland.analysis.run import Run
@@ -26,7 +27,7 @@ from gaisland.catalog import OWN, PROBLEMS
 class Kind(NamedTuple):
     draw: Callable[[Study, Axes], None]
     caption: str
-    options: tuple[str, ...] = ()  # the fields of a Study that it follows
+    options: tuple[str, ...] = ()  # It follows these fields of a Study.
 
 
 def _of_solution(draw: Callable[[Run, Axes, int | None], None], caption: str) -> Kind:
@@ -130,7 +131,7 @@ def left_out(study: Study) -> dict[str, str]:
             "" if study.landscape.pairs else "no two parameters clearly vary together"
         )
         reasons["failures"] = failures.why_no_failures(study)
-        reasons["ranges"] = "" if study.landscape.feasible else "nothing feasible has been found"
+        reasons["ranges"] = "" if study.landscape.feasible else style.NOTHING_FEASIBLE
     return {kind: reason for kind, reason in reasons.items() if reason}
 
 
@@ -147,7 +148,7 @@ def kinds_for(study: Study) -> list[str]:
         kinds = [*fronts, *kinds, "diversity", *flow[:1]]
     else:
         kinds += [*curves, *flow, *PROBLEMS[run.type].plots]
-    empty = {"board", *left_out(study)}  # `attacks` has the board too
+    empty = {"board", *left_out(study)}  # The plot of attacks has the board too.
     empty |= {"tour"} if "tour" in kinds and "points" not in run.display else set()
     empty |= {"square"} if not square.order_of(run) else set()
     return [kind for kind in kinds if kind not in empty and not why_not(study, kind)]

@@ -13,17 +13,18 @@ from gaisland.analysis.wording import counted
 from islands.core.errors import InputError
 
 TITLE = "Fitness against each parameter"
-DOTS = 2500  # of each colour, in each panel
+DOTS = 2500  # A panel has about this many of each colour at most.
 MOST_PANELS = 48
 PANEL_INCHES, GAP_INCHES = (1.55, 1.9), (0.2, 0.55)
-WIDE_RANGE = 30  # a typical fitness this many times the best asks for a log scale
-SHOWN = 0.95  # the share of the worse solutions that the axis reaches
+WIDE_RANGE = 30  # A typical fitness this many times the best asks for a log scale.
+SHOWN = 0.95  # The axis reaches this share of the worse solutions.
 
 
 def parameters(study: Study, ax: Axes) -> None:
     landscape, run = study.landscape, study.run
     samples = landscape.samples
-    objective = run.objectives.names.index(study.objective) if study.objective else 0  # type: ignore[union-attr]
+    names = run.objectives.names if run.objectives else ("fitness",)
+    objective = names.index(study.objective or names[0])
     costs, sign = samples.costs[:, objective], run.signs[objective]
     scored = np.isfinite(costs) & ~samples.failed
     if not scored.any():
@@ -55,9 +56,8 @@ def parameters(study: Study, ax: Axes) -> None:
         style.mark_best(panel, best, "knee" if run.objectives else "best")
         style.parameter_axis(panel, "x", landscape, column)
     logarithmic = _fitness_axis(panels[0], landscape, costs[scored], objective)
-    name = run.objectives.names[objective] if run.objectives else "fitness"
     better = f"{'lower' if sign > 0 else 'higher'} is better{', log scale' * logarithmic}"
-    style.label(ax, "y", f"{name} ({better})", labelpad=38)
+    style.label(ax, "y", f"{names[objective]} ({better})", labelpad=38)
     total = len(landscape.parameters)
     near = f"near-best is within {landscape.margin:.2g}" * (
         landscape.feasible and not run.objectives

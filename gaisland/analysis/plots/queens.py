@@ -15,10 +15,10 @@ from gaisland.terminal import number
 from islands.core.errors import InputError
 from islands.problems.queens import count_attacks
 
-CROWNED = 32  # on larger boards, a queen is a dot
+CROWNED = 32  # On larger boards, a queen is a dot.
 CHEQUERED = 64
-JOINED = 150  # attacking pairs
-HEAT_CELLS, HEAT_BLOCKS = 128, 40  # per side; a board with more cells is taken in blocks
+JOINED = 150  # At most this many attacking pairs get a line.
+HEAT_CELLS, HEAT_BLOCKS = 128, 40  # A board with more cells along its side is taken in blocks.
 _HALF = np.array([(0, 8), (7, 8), (6, 5), (10, -5), (5, -1), (5, -8), (2, -2), (0, -9)]) / 24
 CROWN = np.vstack([_HALF, _HALF[::-1] * (-1, 1)])
 
@@ -58,7 +58,7 @@ def heatmap(run: Run, ax: Axes, epoch: int | None = None) -> None:
     ):
         columns = style.as_permutations(run, np.stack(list(part))).astype(np.int64)
         counts += np.bincount((block_row * side + columns // block).ravel(), minlength=side * side)
-    cells = np.bincount(block_row)  # the last block may be smaller
+    cells = np.bincount(block_row)  # The last block may be smaller.
     use = counts.reshape(side, side) / np.outer(cells, cells) / len(rows)
     end = side * block - 0.5
     image = ax.imshow(use, "Blues", vmin=0, extent=(-0.5, end, end, -0.5), interpolation="nearest")
@@ -101,7 +101,7 @@ def _draw(run: Run, ax: Axes, epoch: int | None) -> np.ndarray:
 
 def _queens(ax: Axes, cells: np.ndarray, size: int, colour: str, least: float) -> None:
     """Draw crowns as large as their cells, or dots of area `least`."""
-    layer = 3 if colour == style.RED else 1  # the lines of attack lie between
+    layer = 3 if colour == style.RED else 1  # The lines of attack lie between the two.
     if size <= CROWNED:
         crowns = PolyCollection([CROWN + cell for cell in cells], color=colour, lw=0, zorder=3)
         ax.add_collection(crowns, autolim=False)

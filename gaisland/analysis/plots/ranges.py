@@ -4,7 +4,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba
-from matplotlib.lines import Line2D
 
 from gaisland.analysis import landscape as words
 from gaisland.analysis.plots import style
@@ -16,28 +15,26 @@ from gaisland.parameters import CHOICE
 COLOURS = dict(
     zip(words.VERDICTS, (style.RED, style.GREEN, style.BLUE, style.ORANGE, "#8a949e"), strict=True)
 )
-ROW_INCHES = 0.2  # the least that a row with a label needs
-CORRELATED = 12  # parameters in the matrix
-NOTHING = "Nothing feasible has been found"
+CORRELATED = 12  # The matrix has room for this many parameters.
 
 
 def ranges(study: Study, ax: Axes) -> None:
     landscape, title = study.landscape, "How well each parameter is determined"
     if not landscape.feasible:
-        return style.say_only(ax, title, NOTHING)
+        return style.say_only(ax, title, style.NOTHING_FEASIBLE)
     parameters = landscape.parameters
     columns = study.chosen(len(parameters), landscape.by_influence)
     rows, verdicts = np.arange(len(columns)), landscape.verdicts[columns]
     colours = [COLOURS[verdict] for verdict in verdicts]
-    room = max(1.0, style.inches_of(ax)[1] - 1.5)
-    labelled, thickness = len(rows) * ROW_INCHES <= room, np.clip(45 * room / len(rows), 0.5, 9)
+    room = style.rows_that_fit(ax)
+    labelled, thickness = len(rows) <= room, np.clip(9 * room / len(rows), 0.5, 9)
     is_choice = landscape.kinds[columns] == CHOICE
     least, greatest = parameters.places(landscape.ranges)[:, columns]
     look = {"lw": thickness, "rasterized": len(rows) > style.RASTERIZED // 10}
     if labelled:
         ax.hlines(rows, 0, 1, style.FAINT, **look)
     ax.hlines(rows, least, np.where(is_choice, least, greatest), colours, alpha=0.55, **look)
-    for row in rows[is_choice]:  # options have no order, so each that is near-best gets a mark
+    for row in rows[is_choice]:  # Options have no order, so each that is near-best gets a mark.
         column = columns[row]
         places = np.unique(landscape.near[:, column]) / parameters.high[column]
         ax.plot(
@@ -59,19 +56,15 @@ def ranges(study: Study, ax: Axes) -> None:
     ax.set_xlim(-0.03, 1.03)
     best = "knee" if study.run.objectives else "best"
     style.heading(ax, title, f"bar: {near_best(landscape)}", f"dot: {best}")
-    keys = [
-        Line2D([], [], marker="o", ls="", color=colour, label=f"{verdict} ({count:,})")
-        for verdict, colour in COLOURS.items()
-        if (count := (verdicts == verdict).sum())
-    ]
-    style.legend(ax, keys, columns=3, below=2.4)
+    labels = {f"{v} ({n:,})": c for v, c in COLOURS.items() if (n := (verdicts == v).sum())}
+    style.legend(ax, style.colour_key(labels), columns=3, below=2.4)
 
 
 def why_no_correlations(study: Study) -> str:
     landscape = study.landscape
     columns, _, count = landscape.correlations
     if not landscape.feasible:
-        return "nothing feasible has been found"
+        return style.NOTHING_FEASIBLE
     if len(columns) < 2:
         return "fewer than two numbers vary among the near-best solutions"
     few = f"only {counted(count, 'near-best solution')} differ, which is too few"

@@ -14,7 +14,7 @@ from islands.pareto import indicators
 KINDS = "learning", "diversity", "growth"
 MOST_SETTINGS = 20
 POINTS = 1000
-NOTHING = 1e300  # as a cost, it stands for no feasible solution yet
+NOTHING = 1e300  # As a cost, this stands for no feasible solution yet.
 
 Curve = tuple[np.ndarray, np.ndarray]
 

@@ -15,7 +15,7 @@ from gaisland.analysis.run import Run
 from gaisland.analysis.wording import counted
 from islands.core.errors import InputError
 
-NUMBERED = 16  # larger squares are drawn in colour alone
+NUMBERED = 16  # Larger squares are drawn in colour alone.
 GIVEN = "#d5e3f1"
 
 
@@ -60,7 +60,7 @@ def square(run: Run, ax: Axes, epoch: int | None = None) -> None:
     else:
         notes = source, "a line is green if right, red if wrong"
         style.colour_bar(ax, ax.imshow(cells, colormaps["Blues"]), "number")
-        for right, size in (True, 8), (False, 14):  # wrong lines on top, however few
+        for right, size in (True, 8), (False, 14):  # Wrong lines go on top, however few.
             chosen = (sums == wanted) == right
             ax.scatter(x[chosen], y[chosen], size, colours[chosen], marker="s", linewidths=0)
     ax.set(xlim=(-0.55, after + gap), ylim=(after + gap, before - gap / 2), aspect="equal")

@@ -11,7 +11,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import Locator, LogLocator, MaxNLocator, NullLocator
 
 from gaisland.analysis.landscape import Landscape
 from gaisland.analysis.plots.fonts import fonts_for
@@ -22,12 +22,14 @@ from islands.core.errors import InputError
 
 INK, MUTED, FAINT, RED, BLUE = "#1f2933", "#56616c", "#e4e8ec", "#d62728", "#1f66a8"
 GREY, GREEN, ORANGE = "#aab4be", "#2a7f46", "#e08a1e"
-FEW_ISLANDS = 10  # as many as colours can tell apart
-MOST_ISLANDS = 64  # of more than these, an even sample is drawn
-LONG_RUN = 1000  # epochs, beyond which time is logarithmic so that the start stays visible
-LONG_RANGE = 100  # likewise for evaluations and seconds, as the ratio of the last to the first
-AXES_SHARE = 0.77  # of their room, by matplotlib's default margins
-RASTERIZED = 5000  # marks, beyond which an SVG holds them as a picture
+FEW_ISLANDS = 10  # Colours can tell this many apart.
+MOST_ISLANDS = 64  # Of more than these, an even sample is drawn.
+LONG_RUN = 1000  # Beyond these epochs time is logarithmic, so that the start stays visible.
+LONG_RANGE = 100  # So are evaluations and seconds, once the last is this many times the first.
+AXES_SHARE = 0.77  # By matplotlib's default margins, axes fill this share of their room.
+RASTERIZED = 5000  # An SVG holds more marks than this as a picture.
+ROW_INCHES = 0.2  # A row with a label needs this height.
+NOTHING_FEASIBLE = "nothing feasible has been found"
 COMMAS = "{x:,.0f}"
 CENTRED: dict[str, Any] = {"ha": "center", "va": "center_baseline"}
 
@@ -40,7 +42,7 @@ def heading(ax: Axes, title: str, *notes: str) -> None:
         "xytext": (0, 6),
         "textcoords": "offset points",
     }
-    # Left out of the layout, which would otherwise shrink the plot to fit a long note.
+    # It is left out of the layout, which would otherwise shrink the plot to fit a long note.
     ax.annotate(note, (0, 1), size=9, color=MUTED, in_layout=False, **where)
 
 
@@ -92,6 +94,16 @@ def side_notes(ax: Axes, notes: Sequence[str], colours: Sequence[str]) -> None:
             plain(note, 26), (1, row), (6, 0), xycoords=ax.get_yaxis_transform(),
             textcoords="offset points", size=9, color=colour, va="center", family=fonts_for(note),
         )  # fmt: skip
+
+
+def rows_that_fit(ax: Axes) -> float:
+    """Return how many rows with a label there is room for, between a heading and a key."""
+    return max(1.0, inches_of(ax)[1] - 1.5) / ROW_INCHES
+
+
+def colour_key(labels: dict[str, str]) -> list[Line2D]:
+    """Return a dot for each label, in its colour."""
+    return [Line2D([], [], marker="o", ls="", c=c, label=text) for text, c in labels.items()]
 
 
 def bare_rows(ax: Axes, count: int) -> None:
@@ -170,8 +182,9 @@ def island_rows(ax: Axes, shown: np.ndarray) -> None:
     """Label a plot whose row i, from the top, is island `shown[i]`."""
     ax.set(ylim=(len(shown) - 0.5, -0.5), ylabel="island")
     ax.yaxis.set_major_locator(whole_ticks(16))
-    label = lambda row, _: f"{shown[int(row)]:,}" if 0 <= row < len(shown) else ""  # noqa: E731
-    ax.yaxis.set_major_formatter(FuncFormatter(label))
+    ax.yaxis.set_major_formatter(
+        lambda row, _: f"{shown[int(row)]:,}" if 0 <= row < len(shown) else ""
+    )
 
 
 def sampled(shown: np.ndarray, islands: int) -> str:

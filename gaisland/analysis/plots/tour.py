@@ -10,7 +10,7 @@ from gaisland.analysis.run import Run
 from gaisland.terminal import number
 from islands.core.errors import InputError
 
-DOTTED = 20_000  # points, beyond which their dots would hide the route
+DOTTED = 20_000  # The dots of more points than this would hide the route.
 
 
 def tour(run: Run, ax: Axes, epoch: int | None = None) -> None:
