@@ -1,9 +1,11 @@
+import glob
 import re
 import shlex
 import shutil
 
 from analysis_folders import FROZEN, ROOT
 from click.testing import CliRunner
+from matplotlib import pyplot
 
 import cli
 import gaisland
@@ -15,6 +17,7 @@ PAGES = [ROOT / "docs" / name for name in ("analysis.md", "run-folder.md")]
 def test_the_guides_code_runs(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "configs", tmp_path / "configs")
     monkeypatch.chdir(tmp_path)
+    pyplot.switch_backend("agg")
     monkeypatch.setattr("signal.signal", lambda *_: None)  # `run` would take pytest's SIGTERM
     names = {}
     text = "".join(page.read_text("utf-8") for page in PAGES)
@@ -23,9 +26,18 @@ def test_the_guides_code_runs(tmp_path, monkeypatch):
             exec(code, names)
             continue
         for line in code.splitlines():
-            result = CliRunner().invoke(cli.main, shlex.split(line)[1:], catch_exceptions=False)
+            words = [name for word in shlex.split(line) for name in glob.glob(word) or [word]]
+            result = CliRunner().invoke(cli.main, words[1:], catch_exceptions=False)
             assert result.exit_code == 0, result.output
-    made = {"q100.png", "q100.html", "ancestry.svg", "attacks.png", "before-and-after.png"}
+    pyplot.close("all")
+    made = {
+        "study.png",
+        "q100.png",
+        "q100.html",
+        "ancestry.svg",
+        "attacks.png",
+        "before-and-after.png",
+    }
     assert made <= {file.name for file in tmp_path.iterdir()}
 
 

@@ -23,7 +23,7 @@ class RunInMemory(Run):
     has_folder = False
 
     def __init__(self, result: Result) -> None:
-        self._result = result
+        self._result, self._outcome = result, json.loads(result.to_json())
         self.path, self.name = Path("the result"), result.problem.name
         config = result._config.model_dump(mode="json", exclude={"initial"})
         self._describe(recorded.description(result.problem), config)
@@ -33,7 +33,7 @@ class RunInMemory(Run):
 
     @property
     def result(self) -> dict[str, Any]:
-        return json.loads(self._result.to_json())
+        return self._outcome
 
     @property
     def running(self) -> bool:
@@ -71,6 +71,10 @@ class RunInMemory(Run):
         if name == "populations" and result._members:
             groups = result._members
             islands = np.repeat(range(len(groups)), [len(group.origins) for group in groups])
+        elif name == "solutions" and result._solutions:  # Only their genomes were kept.
+            islands = np.zeros(len(result._solutions), int)
+            unknown = np.full((len(islands), scores.shape[1]), np.nan)
+            groups = [Individuals(np.array(result._solutions), unknown, islands)]
         elif name == "fronts" and result._frontier:
             groups, islands = [result._frontier.points], result._frontier.points.origins
         genomes, scores, origins = Individuals.join(groups)
