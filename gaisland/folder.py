@@ -99,7 +99,8 @@ class RunFolder:
     def _reopen(self, request: "Request") -> Checkpoint:
         with writing_to(self.path):
             self._lock()
-            start = checkpoints.read(self.path, model.check(recorded.read_config(self.path)))
+            policy = model.check(recorded.read_config(self.path))
+            start = checkpoints.read(self.path, policy, self._problem.score_width)
         recorded.check_belongs(start, self.path)
         if request.new_stop:
             start.ledger["rations"][:] = 0  # They were shares of the old budget.

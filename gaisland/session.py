@@ -72,10 +72,8 @@ class Session:
         compiled, cpus = "fitness" not in check.interpreted, self._dispatcher.cpus
         with prefixed(request.source):
             resolved = model.resolve(request.given, check.problem, cpus, compiled)
-            if folder and folder.checkpoint:
-                start = folder.checkpoint.widened(check.problem.score_width)
-            else:
-                start = Checkpoint(beginnings.first(resolved).save(), None, 0.0)
+            start = folder and folder.checkpoint
+            start = start or Checkpoint(beginnings.first(resolved).save(), None, 0.0)
         self._clock = Clock(start.seconds, resolved.config.stop.seconds)
         self._trials = trials.open_log(check.problem, request.out, stack)
         # A recorded config names its `parallel`, whether or not the user did.

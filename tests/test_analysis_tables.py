@@ -52,7 +52,7 @@ def test_a_folder_of_format_1_opens_whole():
 
 
 def test_a_checkpoint_of_format_1_opens(tmp_path):
-    checkpoint = checkpoints.read(frozen_copy(tmp_path / "run"), Policy(islands=3, seed=1))
+    checkpoint = checkpoints.read(frozen_copy(tmp_path / "run"), Policy(islands=3, seed=1), 2)
     assert (checkpoint.epoch, len(checkpoint.islands)) == (3, 3)
 
 

@@ -140,3 +140,18 @@ def test_an_optimizer_is_told_outcomes():
     result = optimizer.result
     assert (result.best, result.feasible, result.violation) == (3.0, False, 0.25)
     assert [each.met for each in result.constraints] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("genome", "kind"),
+    [(Real(3, -1, 1), kind) for kind in ("auto", "relay", "de", "surrogate", "averaging")]
+    + [(Binary(40), kind) for kind in ("auto", "annealing", "memetic", "mixing")],
+)
+def test_a_constrained_run_resumes_as_if_it_had_not_stopped(genome, kind, tmp_path):
+    problem = Problem(genome, np.sum, constraint=lambda x: 0.5 - x[0], compile=False)
+    config = {"search": {"type": kind}, "seed": 1, "population": 8}
+    straight = gaisland.solve(problem, stop={"generations": 8}, **config)
+    gaisland.solve(problem, stop={"generations": 3}, out=tmp_path / "run", **config)
+    resumed = gaisland.resume(tmp_path / "run", problem, stop={"generations": 8})
+    assert (resumed.best, resumed.evaluations) == (straight.best, straight.evaluations)
+    assert np.array_equal(resumed.population, straight.population)

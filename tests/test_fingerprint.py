@@ -50,6 +50,7 @@ EDITS = {
     "set of objects": "class C:\n def __init__(s, w): s.w = w\nc = {C(?), C(0)}\nget = lambda: c",
     "text in a set": "c = dict.fromkeys({'a', 'b', 'c', '?'})\nget = lambda: c",
     "beside a lock": "c = threading.Lock(), logging.getLogger(), ?\nget = lambda: c and os.environ",
+    "beside Cython": "from scipy.sparse.csgraph import dijkstra\nget = lambda: dijkstra and ?",
     "cycle": "c = [?]\nc.append(c)\nget = lambda: c",
     "beside a trap": "class C:\n def __getattribute__(s, n): 1 / 0\nc = C(), ?\nget = lambda: c",
     "beside a chain": "c = []\nfor _ in range(5000): c = [c]\nget = lambda: c and ?",

@@ -202,7 +202,7 @@ def test_feasible_beats_infeasible_and_otherwise_the_least_violation_wins():
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [
-        ({"constraint": lambda x: x.sum() <= 2}, "amount of violation"),
+        ({"constraint": lambda x: x.sum() <= 2}, "not True or False"),
         ({"fitness": lambda x: (x.sum(), x[0])}, "one number"),
         ({"fitness": lambda x: None}, "one number"),
         ({"fitness": lambda rows: rows.sum(), "batch": True}, "one per genome"),

@@ -212,13 +212,14 @@ def test_a_script_with_no_main_guard_and_a_sibling_module_runs_twice(tmp_path):
 
 def test_a_run_that_moves_to_ray_is_the_run_that_stays(tmp_path, monkeypatch):
     monkeypatch.setattr("migration.executors.launcher.LEFT_FOR_RAY", 0.1)
-    monkeypatch.setattr("migration.evaluation.dispatcher.WAITING_LOAD", 0)
+    monkeypatch.setattr("migration.executors.launcher.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("migration.evaluation.dispatcher.SLOW_SECONDS", 1)  # So islands move.
 
     def fitness(x):
         time.sleep(0.01)
         return x.sum()
 
-    config = {"seed": 1, "population": 8, "stop": {"evaluations": 200}}
+    config = {"seed": 1, "islands": 2, "population": 8, "stop": {"evaluations": 200}}
     moved = solve(Problem(Binary(60), fitness), workers=2, out=tmp_path / "moved", **config)
     solve(Problem(Binary(60), np.sum, compile=False), workers=1, out=tmp_path / "stayed", **config)
     assert moved.executor == "ray"

@@ -104,6 +104,22 @@ def test_a_fitness_that_waits_gets_processes_and_keeps_the_seeds_of_its_draws(mo
     assert np.random.random() == np.random.RandomState(3).random()
 
 
+def test_calls_that_turn_quick_after_they_were_spread_go_on_where_they_are(monkeypatch):
+    monkeypatch.setattr("migration.evaluation.dispatcher.LEFT_UNASKED", 0)
+    monkeypatch.setattr("sys.argv", ["script.py", "7"])
+    driver = os.getpid()
+
+    def fitness(x):
+        until = time.thread_time() + 0.01 * (os.getpid() == driver)
+        while time.thread_time() < until:
+            pass
+        return bowl(x) + int(sys.argv[1])
+
+    result = solve(plain(Real(6, -1, 1), fitness), stop={"evaluations": 500}, workers=2, seed=1)
+    assert (result.executor, result.evaluations) == ("processes", 500)
+    assert result.best == pytest.approx(7)
+
+
 def unreliable(x, folder):
     """Where x[0] is large it fails in one of four ways, the last two with a process of its own."""
     way = int(x[1] * 1e6) % 4

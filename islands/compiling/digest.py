@@ -36,6 +36,7 @@ _ATOMS = {NoneType, EllipsisType, bool, float, complex, str, bytes}
 _VALUES = tuple, frozenset, np.generic, CodeType  # whether two are one object means nothing
 _SAID_BY_TEXT = range, slice, datetime.date, datetime.time, datetime.timedelta
 _EXACT_NUMBERS = decimal.Decimal, fractions.Fraction
+_IMMUTABLE = 1 << 8  # No class that is written in Python has this flag.
 _CALLING = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR
 
 
@@ -88,7 +89,7 @@ class Digest:
         if isinstance(value, set | frozenset):  # whose order differs between processes
             return "set", *sorted(map(self._alone, value))
         kind = type(value)
-        own = (kind, _attributes(value)) if is_local(kind) else ()
+        own = (kind, _attributes(value)) if _is_users(kind) else ()
         return "" if is_ours(kind) else kind.__name__, *own, *_contents(value)
 
     def function(self, function: FunctionType) -> Iterable[Any]:
@@ -137,6 +138,11 @@ class Translated(Digest):
         return *self.body(function), *values_used_by(function), *options.items()
 
 
+def _is_users(kind: type) -> bool:
+    """A compiled type, such as a Cython function's, may name a module that has no file."""
+    return not kind.__flags__ & _IMMUTABLE and is_local(kind)
+
+
 def _of_array(value: Any) -> Iterable[Any]:
     array = np.asarray(value)
     mask = getattr(value, "mask", None) if type(value) is not np.ndarray else None
@@ -147,7 +153,7 @@ def _of_array(value: Any) -> Iterable[Any]:
 
 
 def _of_class(kind: type) -> Iterable[Any]:
-    if not is_local(kind):
+    if not _is_users(kind):
         return "class", "" if is_ours(kind) else kind.__name__, getattr(kind, "_fields", None)
     members = [
         (name, member)
@@ -162,7 +168,7 @@ def _attributes(value: Any) -> tuple[Any, ...]:
         name: getattr(value, name, None)
         for base in type(value).__mro__
         for name, member in vars(base).items()
-        if isinstance(member, MemberDescriptorType) and is_local(base)
+        if isinstance(member, MemberDescriptorType) and _is_users(base)
     }
     return tuple((slots | getattr(value, "__dict__", {})).items())
 
@@ -186,7 +192,7 @@ def _contents(value: Any) -> Iterable[Any]:
         return (value.fget if isinstance(value, property) else value.func,)
     if isinstance(value, SimpleNamespace):
         return (vars(value),)
-    if is_local(type(value)):
+    if _is_users(type(value)):
         return ()
     if hasattr(value, "__wrapped__"):  # a static method, a cached function
         return (value.__wrapped__,)

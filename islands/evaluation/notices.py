@@ -23,6 +23,7 @@ _MEANINGS = {
     r"yield in a closure": "it has a generator expression; put that in square brackets",
     r"unsupported opcode \(IMPORT": "it has an import; move that to the top of the file",
     r"unsupported opcode \(STORE_GLOBAL": "it assigns to a global variable",
+    r"DICT_MERGE|\*\*kwargs": "it calls a function with **; name each argument",
     r"(?i)unsupported (opcode|bytecode)": "it has syntax that cannot be compiled",
     r"(?:reflected )?(list|set)\b.* variable '(\w+)' in globals": (
         r"it uses the global \1 \2; pass that in data, or make it an array"

@@ -247,7 +247,9 @@ def _array_of_amounts(value: Any) -> np.ndarray:
     amounts = _as_array(value)
     items = value if isinstance(value, list | tuple) else [amounts]
     if any(_as_array(item).dtype == bool for item in items if type(item) is not float):
-        raise InputError("it should return the amount of violation (0 if none), not True or False")
+        raise InputError(
+            "it should return an amount that is 0 or less when it is met, not True or False"
+        )
     if not _is_real(amounts):
         raise InputError(f"it should return a number or a row of numbers, not {value!r:.80}")
     return amounts.astype(float)

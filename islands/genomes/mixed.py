@@ -83,9 +83,11 @@ class Mixed(Grouped):
     ) -> None:
         self.parameters = {**(named or {}), **parameters}
         parts = self.parameters.values()
-        if not parts or not all(isinstance(part, Float | Genome) for part in parts):
+        strays = [n for n, part in self.parameters.items() if not isinstance(part, Float | Genome)]
+        if strays or not parts:
             example = 'Mixed(rate=Float(0, 1), depth=Int(1, 9), kernel=Choice(["a", "b"]))'
-            raise InputError(f"Mixed needs named parameters, such as {example}")
+            fault = f", but {strays[0]} is {self.parameters[strays[0]]!r:.60}" if strays else ""
+            raise InputError(f"Mixed needs named parameters, such as {example}{fault}")
         if any(isinstance(part, Mixed) for part in parts):
             raise InputError("Mixed cannot hold another Mixed; list all the parameters in one")
         limits = [_limits(part) for part in parts]

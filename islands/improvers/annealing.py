@@ -11,9 +11,10 @@ from islands.improvers.neighbourhood import Neighbourhood
 
 STAGES = 64  # of constant temperature, so that no step need work out a power
 SAMPLE = 64  # moves from which a temperature is taken
-# By default a child starts warm enough to leave a local optimum, but not to forget its parents:
-# a typical move is this many temperatures. The temperature then falls by the second factor.
-TYPICAL_MOVE, COOLING = 6, 20
+# The right temperature depends on the problem, so by default each child draws its own, and
+# selection keeps those that were right. At the hottest, a typical move is `TYPICAL_MOVE`
+# temperatures. The draw spans a factor of `SPAN`, and a child then cools by `COOLING`.
+TYPICAL_MOVE, SPAN, COOLING = 3, 64.0, 4
 HOPELESS = 16  # a loss of this many temperatures would pass once in ten million tries
 
 
@@ -56,7 +57,7 @@ def annealing(neighbourhood: Neighbourhood) -> Function:
         if cost <= plan.floor:
             return
         if not hot:
-            hot = typical_change(x, rng, own) / TYPICAL_MOVE
+            hot = typical_change(x, rng, own) / TYPICAL_MOVE / SPAN ** rng.random()
             cold = hot / COOLING
         for stage in range(STAGES):
             temperature = _between(hot, cold, stage)

@@ -234,17 +234,12 @@ class Dispatcher(Launcher):
             return self._threads(self._width)
         if not (waits or pool.recent or pool.usual_seconds > FIRST_CALL_SECONDS):
             return None
-        if waits or self._asked or not self._automatic:
-            if left < (LEFT_IF_ASKED if self._asked or not self._automatic else LEFT_UNASKED):
-                return None
-            executor = self._processes()
-            if executor and not self._asked:
-                log.warning(f"Starting {self._width} processes, to make several calls at once.")
-        elif left > launcher.LEFT_FOR_RAY:
-            with self._clock.paused() if pool.idle else contextlib.nullcontext():
-                executor = self.start_ray(Caller, self._blueprint, self._width)
-        else:
+        if left < (LEFT_IF_ASKED if self._asked or not self._automatic else LEFT_UNASKED):
             return None
+        # Plain processes start ten times as quickly as a local Ray, and answer sooner.
+        executor = self._processes()
+        if executor and not self._asked:
+            log.warning(f"Starting {self._width} processes, to make several calls at once.")
         # What cannot travel runs on threads if parallel calls were asked for, and else stays.
         return executor or (
             self._threads(self._width) if self._asked and not draws else pool.executor

@@ -53,7 +53,7 @@ class ProcessExecutor(Executor):
                 process.stdin.write(key + b"\n")
                 process.stdin.flush()
                 self._pipe = Client(process.stdout.readline().decode().strip(), authkey=key)
-            self._pipe.send((make, blueprint, timeout or math.inf))
+            self._pipe.send((make, blueprint, timeout or math.inf, sys.argv))
         except BaseException as error:
             process.kill()
             process.wait()

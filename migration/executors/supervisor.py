@@ -99,7 +99,7 @@ def _serve(
 
 def _supervise(driver: Connection, children: dict[int, _Child]) -> None:
     # Receiving `make_resident` imports its module here, once for all the forks.
-    make_resident, blueprint, timeout = driver.recv()
+    make_resident, blueprint, timeout, sys.argv = driver.recv()
     while True:
         busy = {worker: child for worker, child in children.items() if child.called_at < math.inf}
         starts = [child.called_at for child in busy.values() if child.ready]

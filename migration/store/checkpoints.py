@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,19 +28,6 @@ class Checkpoint(NamedTuple):
     def epoch(self) -> int:
         """The epoch under way. Rows of it, or of any later one, will be written again."""
         return int(self.ledger["epoch"])
-
-    def widened(self, width: int) -> "Checkpoint":
-        """Return it with scores of this width. Format 1 kept no constraint's amount."""
-
-        def widen(state: State) -> State:
-            return state | {
-                name: np.pad(rows, [(0, 0), (0, width - rows.shape[1])])
-                for name, rows in state.items()
-                if re.fullmatch(r"(\w+_)?scores", name) and rows.shape[1] == 2
-            }
-
-        islands = self.islands and [widen(state) for state in self.islands]
-        return self._replace(ledger=widen(self.ledger), islands=islands)
 
 
 def write(run: Path, checkpoint: Checkpoint) -> None:
@@ -86,12 +72,12 @@ def _under(prefix: str, arrays: State) -> State:
     }
 
 
-def read(run: Path, policy: Policy) -> Checkpoint:
+def read(run: Path, policy: Policy, score_width: int) -> Checkpoint:
     """Return the newest sound checkpoint, and discard any damaged one after it."""
     damaged: list[Path] = []
     for file in reversed(_files(run)):
         try:
-            checkpoint = _read(file, policy)
+            checkpoint = _read(file, policy, score_width)
         except Exception:  # Damage is reported in a dozen ways by zipfile and NumPy.
             damaged.append(file)
             continue
@@ -106,10 +92,10 @@ def _files(run: Path) -> list[Path]:
     return sorted((run / CHECKPOINTS).glob("[0-9]" * 9 + ".npz"))
 
 
-def _read(file: Path, policy: Policy) -> Checkpoint:
+def _read(file: Path, policy: Policy, score_width: int) -> Checkpoint:
     with file.open("rb") as stream, np.load(stream) as archive:
         arrays = dict(archive)
     if "searches" not in arrays:
-        arrays = format_1.checkpoint(arrays, policy)
+        arrays = format_1.checkpoint(arrays, policy, score_width)
     ledger, copies = _under("ledger/", arrays), _under("copies/", arrays)
     return Checkpoint(ledger, _split(arrays) or None, float(arrays["seconds"]), copies)

@@ -1,5 +1,6 @@
 """Reads what format 1 wrote as today's format. No file is changed."""
 
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,8 +17,13 @@ if TYPE_CHECKING:
 _COUNTERS = 12
 
 
-def checkpoint(old: State, policy: Policy) -> State:
-    """Its islands were all alike, and no child was ever waiting for a score."""
+def checkpoint(old: State, policy: Policy, score_width: int) -> State:
+    """Its islands were all alike, no child waited for a score, and no score held amounts."""
+    old = old | {
+        key: np.pad(rows, [(0, 0), (0, score_width - rows.shape[1])])
+        for key, rows in old.items()
+        if re.fullmatch(r"(ledger|islands)/(\w+_)?scores", key)
+    }
     sheltered_until = old["ledger/sheltered_until"]
     count = len(sheltered_until)
     allocation = Allocation.even(count, len(policy.searches))
