@@ -21,8 +21,10 @@ class _Bar(tqdm):
 
     @property
     def format_dict(self) -> dict:
-        now = self.progress
-        words = f"{now.evaluations:,} evaluations, {standing(now)}" if now else "starting"
+        words = "starting"
+        if now := self.progress:
+            best = f"{now.front_size:,} on the front" if now.front_size else standing(now)
+            words = f"{now.evaluations:,} evaluations, {best}"
         return super().format_dict | {"prefix": words}
 
 

@@ -200,8 +200,8 @@ class _Surveyor:
         # A value that has not moved is spared the rounding errors of the way there and back.
         moved[:, self._genes] = np.where(places == self._parameters.places(before), before, values)
         for genes in self._shares:
-            shares = moved[:, genes] + np.finfo(float).tiny
-            moved[:, genes] = shares / shares.sum(axis=1, keepdims=True)
+            total = moved[:, genes].sum(axis=1, keepdims=True)
+            moved[:, genes] = np.where(total > 0, moved[:, genes] / total, genomes[:, genes])
         return moved
 
     def _score(self, genomes: np.ndarray) -> np.ndarray:

@@ -48,6 +48,7 @@ def _progress(timeline: Timeline, result: Result) -> Iterator[Finding]:
     spent = timeline.clock("evaluations")
     share = spent[timeline.epochs.searchsorted(last.epoch)] / max(1, spent[-1])
     best, when = number(last.best), f"in epoch {last.epoch:,} of {timeline.epochs[-1]:,}"
+    again = "resume" if timeline.run.has_folder else "run again"
     if timeline.epochs[-1] == 0:
         when = "in the first population"
     if last.violation > 0:
@@ -57,7 +58,7 @@ def _progress(timeline: Timeline, result: Result) -> Iterator[Finding]:
     elif _met_target(timeline):
         fact = f"Island {last.island} reached {best}, which meets the target, {when}"
         if result and result["solved"] is False:
-            more = "resume it with a larger budget, if more exist"
+            more = f"{again} with a larger budget, if more exist"
             found = counted(len(timeline.run.solutions), "distinct solution")
             yield Finding("progress", f"{fact}, but the run found only {found}", more)
         else:
@@ -70,7 +71,7 @@ def _progress(timeline: Timeline, result: Result) -> Iterator[Finding]:
         for earlier in timeline.records.query(f"epoch < {late} and violation == 0").best.tail(1):
             gain = number(float(f"{abs(earlier - last.best):.3g}"))
             fact += f"; the last {percent(1 - LATE)} of the evaluations gained {gain}"
-        advice = f"for more, {'resume' if timeline.run.has_folder else 'run'} with a larger budget"
+        advice = f"for more, {again} with a larger budget"
         yield Finding("progress", fact, advice if result else "")
     else:
         fact = f"The best, {best}, came {when}; {percent(1 - share)} of the evaluations came later"

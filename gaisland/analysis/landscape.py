@@ -163,7 +163,7 @@ class Landscape:
         """The parameters, those that the score follows most clearly first."""
         if self.samples.surveyed:  # Its ranges are measured, and say more.
             return np.lexsort((self.widths, self.bound != 0))
-        return np.argsort(-self.influence, kind="stable")
+        return np.lexsort((-self.influence, self.widths >= WIDE))
 
     @functools.cached_property
     def correlations(self) -> tuple[np.ndarray, np.ndarray, int]:

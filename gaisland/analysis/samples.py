@@ -15,6 +15,7 @@ from migration.store.history import objective_columns
 MOST_GENES = 5_000_000  # Of more than these, an even sample is studied.
 SNAPSHOTS = 40
 STAGES, LEAST_PER_STAGE = 40, 30  # Trials are cut into stages, each made at about one time.
+SURVEYED = "survey sample"
 NAN = len(STATUSES)
 #: This is what each status is called.
 OUTCOMES = "succeeded", "raised an error", "timed out", "crashed", "gave NaN"
@@ -34,7 +35,7 @@ class Samples(NamedTuple):
 
     @property
     def surveyed(self) -> bool:
-        return self.noun == "sample"
+        return self.noun == SURVEYED
 
     @property
     def failed(self) -> np.ndarray:
@@ -57,11 +58,12 @@ def _trials(run: Run, size: int, objectives: int) -> Samples | None:
     if rows is None or not len(rows):
         return None
     rows = in_order(rows)
+    noun = "evaluation" if len(rows) <= MOST_GENES // size else "sampled evaluation"
     rows = rows[spread(len(rows), MOST_GENES // size)]
     scores, first = rows["score"], COST + objectives
     stage = np.arange(len(rows)) // max(LEAST_PER_STAGE, len(rows) // STAGES)
     outcomes = scores[:, VIOLATION], scores[:, COST:first], rows["status"]
-    return Samples("evaluation", rows["genes"], *outcomes, stage, *amounts_in(scores, first))
+    return Samples(noun, rows["genes"], *outcomes, stage, *amounts_in(scores, first))
 
 
 def _survey(run: Run) -> Samples | None:
@@ -69,7 +71,7 @@ def _survey(run: Run) -> Samples | None:
         return None
     genes, scores, inequalities, equalities, is_spread = survey
     outcomes = scores[:, VIOLATION], scores[:, COST:], np.full(len(genes), OK)
-    return Samples("sample", genes, *outcomes, 1 - is_spread, inequalities, equalities)
+    return Samples(SURVEYED, genes, *outcomes, 1 - is_spread, inequalities, equalities)
 
 
 def _members(run: Run, size: int) -> Samples:

@@ -20,7 +20,7 @@ def why_no_failures(study: Study) -> str:
     if study.landscape.samples.failed.any():
         return ""
     if count := (study.run.result or {}).get("nan_evaluations"):
-        return f"{counted(count, 'evaluation')} failed, but the run kept none of those"
+        return f"{counted(count, 'evaluation')} failed, but the run's samples hold none of those"
     return "no evaluation failed" if study.run.result else "no failure has been recorded"
 
 
