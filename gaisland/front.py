@@ -30,6 +30,12 @@ class Front(pd.DataFrame):
     def _constructor(self) -> type["Front"]:
         return Front
 
+    def __repr__(self) -> str:
+        """To fit in the long solutions, pandas would leave out objectives."""
+        options = "display.max_columns", None, "display.expand_frame_repr", False
+        with pd.option_context(*options, "display.max_colwidth", 40):
+            return super().__repr__()
+
     @staticmethod
     def of(
         objectives: Objectives, values: np.ndarray, islands: np.ndarray, solutions: Iterable[Any]

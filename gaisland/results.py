@@ -154,6 +154,11 @@ class Result:
 
         return plot(self, kind, ax, **options)
 
+    def __str__(self) -> str:
+        from gaisland.terminal import summary
+
+        return summary(self)
+
     def _repr_html_(self) -> str:
         from gaisland.analysis.notebook import table_of
         from gaisland.analysis.run import load

@@ -3,10 +3,9 @@
 A compiled run keeps no trials, and its snapshots hold little but near-copies of the best. Compiled
 calls are cheap and have no side effects, so a few more are made once the run is over. Some are
 spread over the bounds, and some move one parameter alone. The others come from walkers that start
-at the best solution and stay among those that are nearly as good.
-They step along their own differences, so that they follow a valley,
-as in ter Braak, "A Markov Chain Monte Carlo version of the genetic algorithm Differential
-Evolution" (2006). The survey changes nothing in the result.
+at the best solution and stay among those that are nearly as good. They step along their own
+differences, and so follow a valley, as in the DE-MC of ter Braak (2006). The survey is outside the
+budget, and changes nothing in the result.
 """
 
 import io
@@ -24,8 +23,8 @@ if TYPE_CHECKING:
     from gaisland.results import Result
 
 LEAST_CALLS, MOST_CALLS, MOST_GENES = 200, 16_000, 2_000_000
-# A survey may take this share of the run's evaluations, or these seconds if that allows more.
-SHARE_OF_RUN, SECONDS = 0.05, 0.05
+# Its calls may take this share of the run's time, or these seconds if that is more.
+SHARE_OF_RUN, SECONDS = 0.03, 0.02
 SPREAD, MOST_SPREAD = 0.2, 1000  # These are its calls that are spread over the bounds.
 SLICE_STEPS, HALVINGS = 20, 8
 SHORTEST = 1e-4  # A step's length is a share of the way across the bounds.
@@ -77,10 +76,13 @@ def survey_of(result: "Result") -> Survey | None:
         # The user's own operators may keep to rules that the fitness relies on.
         or any((problem.repair, problem.crossover, problem.mutation, problem.batch))
         or problem.compile is False
+        or getattr(result._config, "use_gpu", False)  # Its time says nothing of a call on a CPU.
     ):
         return None
     parameters = Parameters.of(problem.genome.describe(), bounds_of(problem.genome))
-    affordable = result.evaluations * max(SHARE_OF_RUN, SECONDS / max(result.search_seconds, 1e-9))
+    # This overrates a call, since the workers also searched and waited.
+    call_seconds = max(result.search_seconds, 1e-9) * result.workers / result.evaluations
+    affordable = max(SHARE_OF_RUN * result.search_seconds, SECONDS) / call_seconds
     calls = int(min(MOST_CALLS, affordable, MOST_GENES / problem.genome.size))
     if not parameters or calls < LEAST_CALLS:
         return None

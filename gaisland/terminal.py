@@ -97,7 +97,8 @@ def _table(progress: Progress) -> "RenderableType":
 
 def summary(result: Result) -> str:
     verdict = {True: "Solved", False: "Target not reached", None: "Done"}[result.solved]
-    verdict = "Interrupted" if result.stopped_by == "interrupted" else verdict
+    endings = {"interrupted": "Interrupted", "error": "Failed", None: "So far"}
+    verdict = endings.get(result.stopped_by, verdict)
     if result.solution is None:
         lines = ["Stopped before the first evaluation."]
     else:
@@ -116,10 +117,10 @@ def summary(result: Result) -> str:
             f"generations and {result.evaluations:,} evaluations in {result.search_seconds:.3g} s",
         ]
     workers = f"{result.workers} worker{'s' * (result.workers > 1)}"
-    lines.append(
-        f"Stopped by: {result.stopped_by}. Seed {result.seed}, {workers} on {result.executor}."
-    )
-    return "\n".join([*lines, f"Saved in {result.run_dir}"])
+    if result.stopped_by:  # An Optimizer may not have stopped.
+        where = f", {workers} on {result.executor}" * bool(result.workers)
+        lines.append(f"Stopped by: {result.stopped_by}. Seed {result.seed}{where}.")
+    return "\n".join(lines + [f"Saved in {result.run_dir}"] * bool(result.run_dir))
 
 
 def best_in_words(figures: dict[str, Any] | None, best: Any) -> str:
@@ -133,9 +134,13 @@ def constraint_lines(constraints: list[dict[str, Any]]) -> list[str]:
     """Return a line for each constraint: the broken ones first, and then those that bind."""
     lines = []
     for each in sorted(constraints, key=lambda each: (each["met"], not each["binds"])):
-        state = "binds" if each["binds"] else "has slack" if each["met"] else "is broken"
-        amount = "not finite" if each["amount"] is None else f"{each['amount']:.6g}"
-        lines.append(f"{each['name']} {state}: {amount}")
+        amount = (
+            "an amount that is not finite"
+            if each["amount"] is None
+            else f"{abs(each['amount']):.6g}"
+        )
+        state = f"has a slack of {amount}" if each["met"] else f"is broken by {amount}"
+        lines.append(f"{each['name']} {'binds' if each['binds'] else state}")
     more = len(lines) - SHOWN_CONSTRAINTS
     return lines[:SHOWN_CONSTRAINTS] + [f"and {more} more, all in result.json"] * (more > 0)
 
@@ -153,5 +158,9 @@ def _listed(solution: Any) -> str:
         )
     genes = solution[:SHOWN_GENES]
     rest = f" ... ({len(solution):,} genes; all are in result.json)" * (len(solution) > SHOWN_GENES)
+    if any(isinstance(gene, str) for gene in genes):  # A name may have spaces of its own.
+        return (
+            ", ".join(repr(str(gene) if isinstance(gene, str) else gene) for gene in genes) + rest
+        )
     shown = (f"{gene:.10g}" if isinstance(gene, float) else str(gene) for gene in genes)
     return " ".join(shown) + rest

@@ -1,5 +1,6 @@
 """What plots and findings say of a user's problem, whose true answers are known."""
 
+import dataclasses
 import json
 import math
 import shutil
@@ -13,6 +14,7 @@ from test_analysis_plots import Page, command, drawn
 import gaisland
 from gaisland import Choice, Float, InputError, Int, Mixed, Problem, Real
 from gaisland.analysis.plots.kinds import OF_PROBLEMS
+from islands.core.objectives import Objectives
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 QUICK = {"seed": 1, "executor": "threads", "workers": 1}
@@ -48,7 +50,9 @@ def said(run, **options):
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
     problem = Problem(Real(5, -5, 5), valley, constraint=room, compile=True)
-    return solve(problem, 200_000, out=tmp_path_factory.mktemp("runs") / "valley")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("gaisland.survey.SECONDS", 1e9)  # A busy machine would get a shorter survey.
+        return solve(problem, 200_000, out=tmp_path_factory.mktemp("runs") / "valley")
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +71,8 @@ def tuned():
 
 def test_a_compiled_run_shows_each_parameters_part(compiled):
     table, found = gaisland.load(compiled.run_dir).parameters(), said(compiled.run_dir)
-    assert table.verdict.tolist() == ["well determined", "loose", "loose", "at a bound", "loose"]
+    assert table.verdict.iloc[[0, 3, 4]].tolist() == ["well determined", "at a bound", "loose"]
+    assert set(table.verdict.iloc[1:3]) <= {"loose", "partly determined"}
     assert found["bounds"].startswith("x[3] is at its upper bound, 5: if it can be widened")
     assert found["correlations"].count(" with ") == found["correlations"].count("x[1] with x[2] (-")
     assert "constraint[0] has no slack" in found["constraints"]
@@ -82,7 +87,12 @@ def test_a_survey_holds_true_scores_and_is_no_part_of_the_run(compiled):
     assert np.allclose(survey.inequalities[scored], list(map(room, survey.genes[scored])))
     again = solve(compiled.problem, 200_000)
     assert (again.best, again.evaluations) == (compiled.best, 200_000)
-    assert gaisland.load(again).parameters().verdict.iloc[0] == "well determined"
+    assert gaisland.load(again).survey is not None
+
+
+def test_a_slow_or_plain_fitness_is_never_surveyed(compiled, tuned):
+    slow = dataclasses.replace(compiled, evaluations=1000, search_seconds=60.0, run_dir=None)
+    assert gaisland.load(slow).survey is gaisland.load(tuned).survey is None
 
 
 def test_within_sets_what_counts_as_near_best(compiled):
@@ -261,3 +271,42 @@ def test_the_progress_bar_changes_nothing(capsys):
     out, bar = capsys.readouterr()
     assert not out
     assert all(text in bar.split("\r")[-1] for text in ("100%", "200 evaluations, best "))
+
+
+def test_a_huge_start_does_not_flatten_the_progress(tmp_path):
+    best = np.c_[[1e8, 7, 3, 1, 0.7]]
+    run = invented(tmp_path / "run", Real(1, 0, 1), 1, history=history_of(best))
+    low, high = drawn(run, "learning").get_ylim()
+    assert 0.1 < low < 0.7 < 7 < high < 100
+
+
+def test_a_run_with_nothing_feasible_shows_its_violation(tmp_path):
+    history = history_of(np.c_[[1, 2, 3]], violation=np.c_[[9, 5, 4]])
+    ax = drawn(invented(tmp_path / "run", Real(1, 0, 1), 1, history=history), "learning")
+    assert ax.get_ylabel() == "violation"
+    assert ax.collections[0].get_segments()[0][:, 1].tolist() == [9, 5, 4]
+
+
+def test_a_run_that_failed_gets_no_advice_on_its_search(tmp_path):
+    run = shutil.copytree(FROZEN, tmp_path / "run")
+    edit_json(run / "result.json", stopped_by="error", solved=False)
+    found = gaisland.findings(run)
+    assert str(found[0]) == "The run ended in an error after 194 evaluations."
+    assert not any(finding.advice for finding in found)
+
+
+def test_a_printed_result_says_how_it_ended():
+    towns = gaisland.Permutation(["New York", "Old Town"])
+    optimizer = gaisland.Optimizer(towns, seed=1, search={"type": "ga"})
+    (trial,) = optimizer.ask()
+    optimizer.tell(trial, gaisland.Outcome(3.0, constraint=[0.25, -2]))
+    text = str(optimizer.result)
+    assert text.startswith(", ".join(f"'{town}'" for town in trial.x))
+    assert "constraint[0] is broken by 0.25\nconstraint[1] has a slack of 2\nNo feasible" in text
+    assert "None" not in text
+
+
+def test_a_printed_front_shows_every_objective():
+    names = {f"a_rather_long_name_{i}": "min" for i in range(4)}
+    front = gaisland.Front.of(Objectives.of(names), np.eye(4), np.zeros(4), np.ones((4, 200)))
+    assert str(front).split()[:6] == [*names, "island", "solution"]

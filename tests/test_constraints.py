@@ -130,7 +130,7 @@ def test_the_result_says_which_constraints_bind_whatever_their_units(tmp_path):
     assert [each.amount for each in result.constraints[:2]] == list(limits(result.solution))
     assert json.loads(result.to_json())["constraints"][1] == result.constraints[1]._asdict()
     for text in summary(result), Summary(gaisland.load(tmp_path / "a")).to_text():
-        assert "constraint[0] binds: " in text and "constraint[1] has slack: -5" in text
+        assert "constraint[0] binds\n" in text and "constraint[1] has a slack of 5" in text
 
 
 def test_an_optimizer_is_told_outcomes():

@@ -65,7 +65,7 @@ def findings_of(timeline: Timeline, result: findings.Result) -> list[Finding]:
     if not timeline.run.front_snapshots:
         return findings.findings_of(timeline, result)
     front = timeline.run.front
-    return [*_growth(timeline, front), *_makeup(timeline.run, front)]
+    return [*_growth(timeline, front), *_makeup(timeline.run, front), *_sameness(timeline, front)]
 
 
 def _growth(timeline: Timeline, front: Front) -> Iterator[Finding]:
@@ -93,3 +93,13 @@ def _makeup(run: Run, front: Front) -> Iterator[Finding]:
         shares = front.island.value_counts(normalize=True)
         fact = f"{len(shares):,} of {run.islands:,} islands found points of the front"
         yield Finding("front", f"{fact}; island {shares.index[0]} found {percent(shares.iloc[0])}")
+
+
+def _sameness(timeline: Timeline, front: Front) -> Iterator[Finding]:
+    diversity = timeline.grid("diversity")[-1].max()
+    if len(front) > 1 and diversity < findings.UNIFORM:
+        fact = (
+            f"The members are much alike (diversity {diversity:.2f}, where 1 is random), "
+            "so the front may hold only variants of one solution"
+        )
+        yield Finding("diversity", fact, "compare it with the front from another seed")

@@ -19,6 +19,7 @@ from gaisland.terminal import best_in_words, constraint_lines, drawing, give_or_
 from migration.store.history import objective_columns
 
 SHOWN_ISLANDS, SHOWN_STOPS = 64, 200
+CUT_SHORT = {"error": "ended in an error", "interrupted": "was interrupted"}
 
 
 class Summary:
@@ -37,6 +38,9 @@ class Summary:
         """The progress comes first, then the user's problem, and then the rest of the search."""
         of_search = fronts.findings_of if self.run.objectives else findings_of
         found = of_search(self.study.timeline, self.result)
+        if ending := CUT_SHORT.get(self.outcome["stopped_by"]):  # No advice on the search holds.
+            fact = f"The run {ending} after {counted(self.outcome['evaluations'], 'evaluation')}"
+            found = [Finding("progress", fact), *(each._replace(advice="") for each in found)]
         return [*found[:1], *problem_findings.findings_of(self.study, self.result), *found[1:]]
 
     @functools.cached_property

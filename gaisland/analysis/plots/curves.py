@@ -7,13 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import PowerNorm
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator, SymmetricalLogLocator
+from matplotlib.ticker import LogLocator, NullLocator, SymmetricalLogLocator
 
 from gaisland.analysis.plots import style
 from gaisland.analysis.study import Study
 from gaisland.analysis.timeline import Timeline, spread
 
 POINTS = 600  # A line has at most this many.
+VISIBLE = 0.03  # Progress after the first epoch is worth a close look from this share of it all.
 WIDE_RANGE = 30  # A start this many times larger than the typical best asks for a log scale.
 
 
@@ -23,39 +24,31 @@ def learning(study: Study, ax: Axes) -> None:
         return style.say_only(ax, title, "No fitness has been recorded yet")
     (rows, shown), against = _sample(timeline), study.against or "epoch"
     times = timeline.clock(against)
-    best, mean = (grid[rows][:, shown] for grid in (timeline.best, timeline.grid("mean")))
-    few = len(shown) <= style.FEW_ISLANDS
-    _lines(
-        ax,
-        run.islands,
-        times[rows],
-        shown,
-        mean,
-        linestyle=":",
-        linewidth=1.1 if few else 0.5,
-        alpha=0.7,
-    )
+    feasible = (timeline.violation == 0).any(axis=1)
+    # Until something is feasible, the search lowers the violation, whatever that costs in fitness.
+    grid = timeline.best if feasible.any() else timeline.violation
+    best, few = grid[rows][:, shown], len(shown) <= style.FEW_ISLANDS
+    keys = [Line2D([], [], color=style.MUTED, label="island's best")]
+    mean = timeline.grid("mean")[rows][:, shown] if feasible.any() else best
+    if feasible.any():
+        look = {"linestyle": ":", "linewidth": 1.1 if few else 0.5, "alpha": 0.7}
+        _lines(ax, run.islands, times[rows], shown, mean, **look)
+        keys += [Line2D([], [], color=style.MUTED, linestyle=":", label="mean")]
     _lines(ax, run.islands, times[rows], shown, best, linewidth=1.4 if few else 0.6)
-    keys = [
-        Line2D([], [], color=style.MUTED, label="island's best"),
-        Line2D([], [], color=style.MUTED, linestyle=":", label="mean"),
-        *_record(ax, timeline, times),
-        *style.mark_restarts(ax, *_given_up(timeline, times, shown, timeline.best)),
-    ]
+    keys += _record(ax, timeline, times)
+    keys += style.mark_restarts(ax, *_given_up(timeline, times, shown, grid))
     style.time_axis(ax, against, times)
     logarithmic = fitness_axis(ax, best, mean)
+    _zoom(ax, best, mean)
     name = run.objectives.names[0] if run.objectives else "fitness"
-    style.label(ax, "y", f"{name} (log scale)" if logarithmic else name)
-    notes = [
-        f"{'higher' if run.maximize else 'lower'} is better",
-        style.sampled(shown, run.islands),
-    ]
-    if (timeline.violation[0] > 0).all():
-        feasible = times[(timeline.violation == 0).any(1)]
-        left, right = ax.get_xlim()
-        ax.axvspan(left, min(feasible, default=right), color=style.RED, alpha=0.07, lw=0)
+    notes = [f"{'higher' if run.maximize else 'lower'} is better"]
+    if not feasible.any():
+        name, notes = "violation", ["nothing is feasible yet; 0 would be"]
+    elif not feasible[0]:
+        ax.axvspan(ax.get_xlim()[0], times[feasible][0], color=style.RED, alpha=0.07, lw=0)
         notes.append("shaded while nothing is feasible")
-    style.heading(ax, title, *notes)
+    style.label(ax, "y", f"{name} (log scale)" if logarithmic else name)
+    style.heading(ax, title, *notes, style.sampled(shown, run.islands))
     style.island_key(ax, run.islands)
     style.legend(ax, keys)
 
@@ -123,6 +116,23 @@ def _given_up(
     restarts = timeline.restarts[timeline.restarts.island.isin(shown)]
     rows = (timeline.epochs.searchsorted(restarts.epoch) - 1).clip(0)
     return np.interp(restarts.epoch, timeline.epochs, times), grid[rows, restarts.island]
+
+
+def _zoom(ax: Axes, best: np.ndarray, mean: np.ndarray) -> None:
+    """Cut off the means and the first bests where they would flatten the progress that follows."""
+    scale = ax.yaxis.get_transform()
+
+    def extent(values: np.ndarray) -> np.ndarray:
+        scaled = scale.transform(values[np.isfinite(values)])
+        return np.array([scaled.min(), scaled.max()]) if len(scaled) else np.zeros(2)
+
+    bests, later, whole = extent(best), extent(best[1:]), extent(np.vstack([best, mean]))
+    kept = later if np.ptp(later) > VISIBLE * np.ptp(bests) else bests
+    if (span := np.ptp(kept)) > 0 and np.ptp(whole) > 2 * span:
+        ends = whole.clip(kept[0] - span / 2, kept[1] + span / 2)
+        ax.set_ylim(*scale.inverted().transform(ends + np.array([-0.05, 0.05]) * span))
+        if ax.get_yscale() == "log" and np.ptp(ends) < 2.5:  # Powers of ten would be too few.
+            ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
 
 
 def fitness_axis(ax: Axes, best: np.ndarray, mean: np.ndarray) -> bool:
