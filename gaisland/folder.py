@@ -220,8 +220,10 @@ class RunFolder:
                 self._write_epochs([(last, checkpoint.seconds)])
             for name, content in catalog.result_files(result).items():
                 files.write_bytes(self.path / name, content)
-            if result._survey:
-                files.write_bytes(self.path / files.SURVEY, result._survey.to_bytes())
+        # The run is whole without its survey, so that comes after, and may find the disk full.
+        if survey := result._survey:
+            with contextlib.suppress(OSError):
+                files.write_bytes(self.path / files.SURVEY, survey.to_bytes())
 
 
 def _aside(file: Path) -> Path:

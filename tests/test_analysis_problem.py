@@ -310,3 +310,10 @@ def test_a_printed_front_shows_every_objective():
     names = {f"a_rather_long_name_{i}": "min" for i in range(4)}
     front = gaisland.Front.of(Objectives.of(names), np.eye(4), np.zeros(4), np.ones((4, 200)))
     assert str(front).split()[:6] == [*names, "island", "solution"]
+
+
+def test_a_limit_is_not_rounded_past_the_failures(tmp_path):
+    genes = np.concatenate([np.linspace(0, 1, 50), 1 + 1e-7 * np.arange(1, 51)])
+    members = {"genome": genes[:, None], "fitness": np.where(genes > 1 + 3.05e-6, np.nan, genes)}
+    run = invented(tmp_path / "run", Real(1, 0, 2), 1, populations=[members])
+    assert "where x[0] is above 1.000003, 100% did" in said(run)["failures"]

@@ -11,7 +11,7 @@ from gaisland.parameters import CHOICE, WHOLE
 
 MOST_REGIONS, MOST_LIMITS = 3, 2
 MOST_VALUES = 1_000_000
-ROUNDING = 1e-4  # A limit may be out by this share, so that it is a round number.
+ROUNDING = 0.002  # A limit may misplace this share of its samples, so that it is a round number.
 EVIDENCE = 5.0  # A limit must gain this much log likelihood, and more where many were tried.
 
 
@@ -76,17 +76,13 @@ def _best_limit(landscape: Landscape, among: np.ndarray) -> Limit | None:
         gains = np.where(worse | (not choice), gains, 0)
         if gains.max(initial=0) > most:
             i, most = gains.argmax(), gains.max()
+            side = -1 if worse[i] else 1
             if choice:
                 best = Limit(column, 0, levels[i])
             elif landscape.kinds[column] == WHOLE:
-                side = -1 if worse[i] else 1
                 best = Limit(column, side, levels[i + (side > 0)] - side / 2)
             else:
-                best = Limit(
-                    column,
-                    -1 if worse[i] else 1,
-                    _round_between(levels[i], levels[i + 1], np.ptp(levels)),
-                )
+                best = Limit(column, side, _rounded(values, side, levels[i], levels[i + 1]))
     return best
 
 
@@ -96,9 +92,14 @@ def _likelihood(failures: np.ndarray, counts: np.ndarray | int) -> np.ndarray:
     return xlogy(failures, failures) + xlogy(successes, successes) - xlogy(counts, counts)
 
 
-def _round_between(low: float, high: float, span: float) -> float:
-    """Return a number between two others, with as few digits as will do."""
-    middle = (low + high) / 2
-    slack = ROUNDING * min(abs(middle), span)
-    rounded = (0.0, *(float(f"{middle:.{digits}g}") for digits in range(1, 11)))
-    return next((value for value in rounded if low - slack < value < high + slack), middle)
+def _rounded(values: np.ndarray, side: int, low: float, high: float) -> float:
+    """Return a number with few digits that parts the values much as the gap between two does."""
+    exact = low if side > 0 else high
+    inside = np.sum(side * values > side * exact)
+    candidates = (0.0, *(float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 11)))
+    fitting = (
+        value
+        for value in candidates
+        if abs(np.sum(side * values > side * value) - inside) <= ROUNDING * inside
+    )
+    return next(fitting, exact)

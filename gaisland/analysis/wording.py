@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-LISTED = 5
+LISTED = 4
 
 
 class Finding(NamedTuple):

@@ -62,9 +62,10 @@ def parameters(study: Study, ax: Axes) -> None:
     near = f"near-best is within {landscape.margin:.2g}" * (
         landscape.feasible and not run.objectives
     )
-    clearest = study.parameters is None and len(columns) < total
-    title = f"Fitness against the {len(columns)} clearest of {total:,} parameters"
-    style.heading(ax, title if clearest else TITLE, counted(len(costs), samples.noun), near)
+    title = f"Fitness against {len(columns)} of the {total:,} parameters"
+    style.heading(
+        ax, title if len(columns) < total else TITLE, counted(len(costs), samples.noun), near
+    )
     style.legend(ax, panels[0].get_legend_handles_labels()[0])
 
 
