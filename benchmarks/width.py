@@ -302,7 +302,7 @@ def readers(inputs):
 
 
 def _runs(inputs, scale):
-    """Ten times the size is ten times the genes and the epochs."""
+    """Ten times the size is ten times the genes, and for the queens the epochs too."""
     config = {"seed": 1, "islands": 8, "migration": {"every": 2}}
     stop, plain = {"target": None, "generations": 200 * scale}, {"local_search": False}
     problems, runs = inputs.problems(scale), {}
@@ -313,15 +313,25 @@ def _runs(inputs, scale):
     ]:
         runs[name] = inputs.folder / f"{name}{scale}"
         gaisland.solve(problem, out=runs[name], **config | keys)
+    for name, feature in [
+        ("own", width_problems.constrained),
+        ("unreliable", width_problems.unreliable),
+        ("front", width_problems.two_objectives),
+    ]:
+        runs[name] = inputs.folder / f"{name}{scale}"
+        gaisland.solve(inputs.own(feature, scale), seed=1, out=runs[name])
     return runs
 
 
 @with_inputs
 def commands(inputs):
     """The last two columns leave out imports."""
-    from gaisland.analysis.plots.kinds import OF_BUILT_INS, OF_SEARCHES
+    from gaisland.analysis.plots.kinds import KINDS, OF_FRONTS, OF_PROBLEMS
 
+    logging.disable(logging.WARNING)
     rows = {}
+    drawn_of = dict.fromkeys(OF_PROBLEMS, "own") | dict.fromkeys(OF_FRONTS, "front")
+    drawn_of["failures"] = "unreliable"
 
     def measure(name, scale, arguments, job):
         row = rows.setdefault(name, {"command": name})
@@ -332,23 +342,19 @@ def commands(inputs):
         runs, out = _runs(inputs, scale), inputs.folder / "out"
         queens = runs["queens"]
         gaisland.report(queens, out.with_suffix(".html"))
-        measure(
-            "show",
-            scale,
-            ["show", queens],
-            lambda run=queens: gaisland.findings(gaisland.load(run)),
-        )
-        for kind in "overview", *OF_SEARCHES, *OF_BUILT_INS:
-            run, file = runs.get(kind, queens), out.with_suffix(".png")
+        for name in "queens", "own", "front":
+            run, page = runs[name], out.with_suffix(".html")
+            measure(
+                f"show, {name}", scale, ["show", run], functools.partial(gaisland.findings, run)
+            )
+            write = functools.partial(gaisland.report, run, page)
+            measure(f"report, {name}", scale, ["report", run, "-o", page], write)
+        for kind in "overview", *KINDS:
+            run, file = runs.get(drawn_of.get(kind, kind), queens), out.with_suffix(".png")
             draw = functools.partial(gaisland.save_plot, run, kind, file)
             measure(f"plot {kind}", scale, ["plot", run, "--kind", kind, "-o", file], draw)
-        page = queens, out.with_suffix(".html")
-        measure(
-            "report",
-            scale,
-            ["report", page[0], "-o", page[1]],
-            functools.partial(gaisland.report, *page),
-        )
+        knee = ["front", runs["front"], "--knee"]
+        measure("front --knee", scale, knee, lambda run=knee[1]: gaisland.load(run).front.knee())
         measure(
             "resume, with nothing left",
             scale,
