@@ -72,7 +72,7 @@ kernel = Kernel
 class Hook(NamedTuple):
     """A step whose arguments are bound, all but up to three integers. `Hook()` is no step."""
 
-    address: Any = 0  # of machine code; when UNCOMPILED, a Python function
+    address: Any = 0  # It is that of machine code or, when UNCOMPILED, a Python function.
     arguments: Any = 0
 
 

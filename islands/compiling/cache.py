@@ -12,10 +12,10 @@ from pathlib import Path
 
 import platformdirs
 
-MOST_ENTRIES, MOST_BYTES = 1000, 200_000_000  # of users' code, and again of ours
-MOST_VERSIONS = 4  # of gaisland, besides any that was used within a day
+MOST_ENTRIES, MOST_BYTES = 1000, 200_000_000  # These limit users' code, and ours apart from it.
+MOST_VERSIONS = 4  # This many versions of gaisland are kept, besides any used within a day.
 _DAY = 24 * 3600
-_LONGEST_WAIT = 300  # seconds, for another process that is compiling the same code
+_LONGEST_WAIT = 300  # Another process that is compiling the same code gets this many seconds.
 
 _announcements: list[Callable[[], None]] = []
 
@@ -59,7 +59,7 @@ class Entry:
             stored = self._path.read_bytes()
         except OSError:
             return None
-        with contextlib.suppress(OSError):  # times decide only what is removed first
+        with contextlib.suppress(OSError):  # Times decide only what is removed first.
             os.utime(folder())
             os.utime(self._path)
         return stored[32:] if stored[:32] == self._checksum(stored[32:]) else None
@@ -97,7 +97,7 @@ class Entry:
 def _newest_first(paths: Iterator[Path]) -> list[tuple[Path, os.stat_result]]:
     found = []
     for path in paths:
-        with contextlib.suppress(OSError):  # another process is tidying too
+        with contextlib.suppress(OSError):  # Another process is tidying too.
             found.append((path, path.stat()))
     return sorted(found, key=lambda item: -item[1].st_mtime)
 

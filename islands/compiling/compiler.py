@@ -62,19 +62,19 @@ def _fetch(
     key: Key, build: Callable[[], Any], ours: bool, unchanged: Callable[[], bool] = lambda: True
 ) -> Any:
     """Return code from the cache, or build it. It is stored if its source is still `unchanged`."""
-    if not (Key().exact and linking.can_store()):  # Numba's internals are not as we know them
+    if not (Key().exact and linking.can_store()):  # Numba's internals are not as we know them.
         return build()
     entry = cache.Entry(key.text, private=not ours)
     if code := _load(entry):
         return code
     with entry.locked():
-        if code := _load(entry):  # another process has just built it
+        if code := _load(entry):  # Another process has just built it.
             return code
         if ours:
             cache.missed()
         code = build()
         if _is_portable(code) and unchanged():
-            with contextlib.suppress(Exception):  # pickling runs arbitrary code
+            with contextlib.suppress(Exception):  # Pickling runs arbitrary code.
                 entry.write(linking.dumps(code))
         return code
 
@@ -180,7 +180,7 @@ def _type_of(arguments: tuple[Any, ...]) -> Any:
 
 
 _types: dict[object, Any] = {}
-_loaded: dict[str, Any] = {}  # by key. Numba never frees machine code, so none is loaded twice
+_loaded: dict[str, Any] = {}  # By key. Numba never frees machine code, so none is loaded twice.
 
 
 class Compiler:

@@ -33,7 +33,7 @@ from islands.compiling.source import closure_of, is_local, is_ours, plain, value
 
 DEEPEST = 100
 _ATOMS = {NoneType, EllipsisType, bool, float, complex, str, bytes}
-_VALUES = tuple, frozenset, np.generic, CodeType  # whether two are one object means nothing
+_VALUES = tuple, frozenset, np.generic, CodeType  # Whether two are one object means nothing.
 _SAID_BY_TEXT = range, slice, datetime.date, datetime.time, datetime.timedelta
 _EXACT_NUMBERS = decimal.Decimal, fractions.Fraction
 _IMMUTABLE = 1 << 8  # No class that is written in Python has this flag.
@@ -46,7 +46,7 @@ class Digest:
     def __init__(self, *values: Any) -> None:
         #: Whether nothing was passed over.
         self.exact = True
-        self._seen: dict[int, tuple[int, Any]] = {}  # holding a value keeps its id from reuse
+        self._seen: dict[int, tuple[int, Any]] = {}  # Holding a value keeps its id from reuse.
         self._hash = hashlib.sha256()
         self._add(values, 0)
         self.text = self._hash.hexdigest()[:40]
@@ -64,7 +64,7 @@ class Digest:
                 self._seen[id(value)] = len(self._seen), value
             try:
                 parts = list(value if kind is tuple else self.parts(value))
-            except Exception:  # looking into an object can run any code
+            except Exception:  # Looking into an object can run any code.
                 parts, self.exact = [], False
             self._hash.update(b"(")
             for part in parts:
@@ -86,7 +86,7 @@ class Digest:
             return _of_class(value)
         if isinstance(value, ModuleType):
             return "module", "" if is_ours(value) or is_local(value) else value.__name__
-        if isinstance(value, set | frozenset):  # whose order differs between processes
+        if isinstance(value, set | frozenset):  # A set's order differs between processes.
             return "set", *sorted(map(self._alone, value))
         kind = type(value)
         own = (kind, _attributes(value)) if _is_users(kind) else ()
@@ -178,7 +178,7 @@ def _contents(value: Any) -> Iterable[Any]:
     if isinstance(value, list | tuple | collections.deque):
         return getattr(value, "_fields", None), *value
     if isinstance(value, dict | MappingProxyType):
-        named = all(isinstance(key, str) for key in value)  # then they may come from a set
+        named = all(isinstance(key, str) for key in value)  # If so, they may come from a set.
         return sorted(value.items(), key=lambda item: item[0]) if named else value.items()
     if isinstance(value, enum.Enum):
         return value.name, value.value
@@ -194,9 +194,9 @@ def _contents(value: Any) -> Iterable[Any]:
         return (vars(value),)
     if _is_users(type(value)):
         return ()
-    if hasattr(value, "__wrapped__"):  # a static method, a cached function
+    if hasattr(value, "__wrapped__"):  # It may be a static method or a cached function.
         return (value.__wrapped__,)
-    if hasattr(value, "to_numpy"):  # a table, with its labels
+    if hasattr(value, "to_numpy"):  # A table counts with its labels.
         return value.to_numpy(), *getattr(value, "axes", ())
     if is_ours(type(value)) and dataclasses.is_dataclass(value):
         return chosen_fields(value).items()

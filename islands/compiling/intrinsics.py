@@ -119,7 +119,7 @@ def same(typing: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def number(typing: Any, value: Any) -> Any:
     if isinstance(value, types.Optional):
-        value = value.type  # Numba raises where it is None
+        value = value.type  # Numba raises where it is None.
     if isinstance(value, types.Integer | types.Float | types.Boolean):
         return types.float64(types.float64), lambda context, builder, signature, values: values[0]
     single = isinstance(value, types.BaseTuple) and len(value) == 1

@@ -23,7 +23,7 @@ from islands.compiling.source import package_of
 
 #: What a function or class from one of these does is settled by the versions.
 _LIBRARIES = {"builtins", "math", "cmath", "_operator", "_heapq", "numpy", "numba", "islands"}
-_LARGEST_CONSTANT = 10**6  # bytes; Numba refers to a larger array by its address
+_LARGEST_CONSTANT = 10**6  # Numba refers to an array of more bytes by its address.
 _SETTINGS = (
     *("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "DEBUG_NRT", "OPT"),
     *("LOOP_VECTORIZE", "SLP_VECTORIZE", "USING_SVML"),
@@ -42,8 +42,9 @@ class Key(Translated):
         if kind is _Compiler:
             versions = sys.version, numba.__version__, np.__version__, llvmlite.__version__
             settings = (repr(getattr(numba.config, name)) for name in _SETTINGS)
-            return versions, *settings, cpu_target.target_context.codegen().magic_tuple()  # the CPU
-        if isinstance(value, types.BaseTuple):  # its own name leaves out the fields
+            # The last of these describes the CPU.
+            return versions, *settings, cpu_target.target_context.codegen().magic_tuple()
+        if isinstance(value, types.BaseTuple):  # Its own name leaves out the fields.
             return "tuple", getattr(value, "instance_class", None), *value
         if kind in (types.Array, ListedType) or isinstance(value, types.Number | types.Boolean):
             return "type", str(value)
@@ -97,7 +98,7 @@ def numba_is_altered() -> bool:
     """
     try:
         return _has_foreign_overloads()
-    except (AttributeError, ImportError, TypeError):  # this Numba keeps them in some other way
+    except (AttributeError, ImportError, TypeError):  # This Numba keeps them in some other way.
         return True
 
 

@@ -55,7 +55,7 @@ class _Lower(lowering.Lower):
             self.builder.store(value, self.getvar(name))
 
     def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
-        if op in (operator.pow, operator.ipow):  # Numba treats a constant exponent specially
+        if op in (operator.pow, operator.ipow):  # Numba treats a constant exponent specially.
             return super().lower_binop(resty, expr, op)
         return self._apply(op, self.fndesc.calltypes[expr], [expr.lhs, expr.rhs], resty)
 

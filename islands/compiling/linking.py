@@ -90,11 +90,11 @@ class _Pipeline(compiler.Compiler):
 
             return [lean_passes(self.state)]
         (manager,) = super().define_pipelines()
-        if self.state.flags.boundscheck:  # which marks a user's code
+        if self.state.flags.boundscheck:  # That flag marks a user's code.
             from islands.compiling.faithful.pipeline import make_faithful
 
             make_faithful(manager)
-            self.state.typingctx.refresh()  # that import has added to what Numba knows
+            self.state.typingctx.refresh()  # That import has added to what Numba knows.
         return [manager]
 
 
@@ -115,15 +115,16 @@ class AsWhole(_Pipeline):
         self.state.library = _Whole(self.state.targetctx.codegen(), function.__name__)
         self.state.library.enable_object_caching()
         code = super().compile_extra(function)
-        environments = code._find_referenced_environments()  # `print` needs its caller's
+        environments = code._find_referenced_environments()  # A call of `print` needs its caller's.
         for env in environments:
             code.codegen.set_env(env.env_name, env)
-        return code._replace(referenced_envs=environments)  # which must outlive the parts
+        return code._replace(referenced_envs=environments)  # They must outlive the parts.
 
 
 class _Pickler(serialize.NumbaPickler):
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, environment.Environment):  # would import its module, even a user's
+        if isinstance(value, environment.Environment):
+            # Unpickling it would import its module, even a user's.
             return environment._rebuild_env, (__name__, value.consts, value.env_name)
         return super().reducer_override(value)
 
@@ -148,6 +149,6 @@ def loads(stored: bytes) -> Any:
     """Load code without importing Numba's implementations, which takes longer than all the rest."""
     context = cpu_target.target_context
     rtsys.initialize(context)
-    if b"_numba_hashsecret" in stored:  # the only symbols that one of those imports defines
+    if b"_numba_hashsecret" in stored:  # Those imports define no other symbols.
         context.refresh()
     return compiler.CompileResult._rebuild(context, *pickle.loads(stored))

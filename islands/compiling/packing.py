@@ -19,7 +19,7 @@ class Scratch:
 
     shape: int | tuple[int, ...]
     dtype: DTypeLike = np.int64
-    gpu_dtype: DTypeLike | None = None  # a narrower type that will do where fast memory is scarce
+    gpu_dtype: DTypeLike | None = None  # This narrower type will do where fast memory is scarce.
 
 
 class Listed(np.ndarray):

@@ -25,7 +25,7 @@ def plain(function: Any) -> Any:
 
 def package_of(thing: Any) -> str:
     name = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", None)
-    return name.partition(".")[0] if isinstance(name, str) else ""  # Cython's types have none
+    return name.partition(".")[0] if isinstance(name, str) else ""  # Cython's types have none.
 
 
 def is_ours(thing: Any) -> bool:
@@ -36,7 +36,7 @@ def is_local(thing: FunctionType | ModuleType | type) -> bool:
     """Whether this is code in the user's own files, rather than ours or an installed library's."""
     package = package_of(thing)
     file = getattr(sys.modules.get(package), "__file__", None)
-    if file is None:  # a namespace package, a notebook, or code that has travelled to a worker
+    if file is None:  # It is a namespace package or a notebook, or has travelled to a worker.
         module = thing if isinstance(thing, ModuleType) else sys.modules.get(thing.__module__)
         file = getattr(module, "__file__", None)
     return is_local_file(package, file)
@@ -116,7 +116,7 @@ def values_used_by(
         elif name in enclosed:
             value = enclosed[name]
         else:
-            continue  # a local that an inner function shares
+            continue  # It is a local that an inner function shares.
         while attributes and isinstance(value, ModuleType) and within(value):
             value = getattr(value, attributes.pop(0), _MISSING)
         yield value

@@ -30,11 +30,12 @@ class Translator:
             scope = {"__name__": function.__module__ or "__main__", "__builtins__": __builtins__}
             cells = tuple(CellType() for _ in function.__closure__ or ())
             copy = FunctionType(function.__code__, scope, None, function.__defaults__, cells)
-            if copy.__module__ not in sys.modules:  # Numba would lose track of a recursive call
+            if copy.__module__ not in sys.modules:  # Numba would lose track of a recursive call.
                 copy.__module__ = "__main__"
             copy.__kwdefaults__ = function.__kwdefaults__
             copy.__dict__.update(function.__dict__, original=function)
-            self._done[function] = self._jit(copy)  # before its callees, one of which may be itself
+            # It comes before its callees, one of which may be itself.
+            self._done[function] = self._jit(copy)
             for name, value in globals_of(function).items():
                 scope[name] = self._referent(value, function)
             for cell, value in zip(cells, closure_of(function), strict=True):
@@ -47,7 +48,7 @@ class Translator:
             return self._convert(value)
         ours = package_of(inner) in ("islands", package_of(user))
         if not (ours or is_local(inner) or inner is not value):
-            return value  # a library's: Numba knows it or refuses it
+            return value  # It is a library's, so Numba knows it or refuses it.
         if isinstance(inner, FunctionType):
             return self(inner)
         module = ModuleType(inner.__name__)

@@ -26,7 +26,7 @@ class Genome:
     create: ClassVar[Function]
     is_valid: ClassVar[Function]
     rule: ClassVar[str] = "have every gene within its bounds"
-    coded = False  # whether stored genes only stand for what users see
+    coded = False  # It is set if stored genes only stand for what users see.
 
     def __init__(self, size: int, dtype: type, low: Any, high: Any, kinds: Any) -> None:
         if not isinstance(size, int | np.integer) or not 1 <= size <= MAX_GENES:

@@ -10,8 +10,8 @@ from islands.core.errors import InputError
 from islands.genomes.base import Genome
 from islands.operators import vectors
 
-LARGEST_INTEGER = 2**52  # every range must be exact in a float
-LARGEST_REAL = 1e150  # so that sums and differences stay finite
+LARGEST_INTEGER = 2**52  # Every range must be exact in a float.
+LARGEST_REAL = 1e150  # Below it, sums and differences stay finite.
 
 
 def checked_bounds(name: str, low: Any, high: Any, size: int, whole: bool) -> tuple[Any, Any]:

@@ -12,22 +12,23 @@ from numba import cuda
 
 from islands.gpu.compiler import Kernel
 
-OLDEST = 8, 0  # PTX for it assembles for later GPUs too
+OLDEST = 8, 0  # PTX for it assembles for later GPUs too.
 
 
 class Needs(NamedTuple):
     """Of one kernel. Sizes are in bytes."""
 
-    registers: int  # per thread, as are the stack and the spills
+    registers: int  # These, the stack and the spills are counted for each thread.
     stack: int
     spill_stores: int
     spill_loads: int
-    shared: int  # per block
+    shared: int  # It is counted for each block.
     arguments: int
 
     def excesses(self, threads: int) -> list[str]:
         """Name the limits of sm_80 and sm_90 that a block of this many threads would break."""
-        granted = -(-self.registers // 8) * 8 * -(-threads // 32) * 32  # by eights, to whole warps
+        # They are granted by eights, to whole warps.
+        granted = -(-self.registers // 8) * 8 * -(-threads // 32) * 32
         limits = {
             "threads": (threads, 1024),
             "registers of a thread": (self.registers, 255),

@@ -28,7 +28,7 @@ from islands.gpu.state import (
 )
 from islands.searches.loop import Plan, brood_of, evolve, make_child, slot_of, twin_of
 
-LOCAL_WORDS = 2  # the generator's state, and a child's parents
+LOCAL_WORDS = 2  # They hold the generator's state, and a child's parents.
 
 # `Program` fills these in for each kernel.
 open_parts: Any = None

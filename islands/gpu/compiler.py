@@ -28,7 +28,7 @@ SIMULATED = bool(numba.config.ENABLE_CUDASIM)
 def rebound(step: Any, **names: Any) -> Function:
     """Return a function, calling these in place of its globals of the same names."""
     function = FunctionType(step.__code__, step.__globals__ | names, None, step.__defaults__)
-    function.__qualname__ += "_rebound"  # so that its digest is not the original's
+    function.__qualname__ += "_rebound"  # Its digest then differs from the original's.
     return function
 
 
@@ -83,7 +83,7 @@ _OWN: dict[Any, Any] = {
     compiling.frozen: _simple(_unchanged),
     compiling.number: _number,
 }
-if SIMULATED:  # which runs everything as Python
+if SIMULATED:  # The simulator runs everything as Python.
     _OWN |= {compiling.floats: np.ravel, compiling.as_outcome: parts_of}
 else:
     from numba.cuda import extending
@@ -175,7 +175,7 @@ def _fetch(entry: cache.Entry | None, source: Function, kinds: Any, registers: i
     """Store what numba-cuda's own cache would, whose keys miss changes to the functions called."""
     with entry.locked() if entry else contextlib.nullcontext():
         kernel = None
-        with contextlib.suppress(Exception):  # a fault here may cost time, and nothing else
+        with contextlib.suppress(Exception):  # A fault here may cost time, and nothing else.
             if entry and (stored := entry.read()):
                 kernel = pickle.loads(stored)
         if kernel:

@@ -23,9 +23,10 @@ from islands.tasks import State
 
 SUMMARY_THREADS, SUMMARY_BLOCKS = 32, 1056
 TRANSFER_THREADS = 128
-MOST_THREADS, MOST_THREAD_BYTES = 65_536, 2**30  # where threads need global memory of their own
-HITS_KEPT = 16  # per island, which pauses until the host has collected them
-SPARE_BYTES = 2**27  # for the kernels' code, and migrants on their way
+# They apply where threads need global memory of their own.
+MOST_THREADS, MOST_THREAD_BYTES = 65_536, 2**30
+HITS_KEPT = 16  # An island with this many pauses until the host has collected them.
+SPARE_BYTES = 2**27  # These are left for the kernels' code, and for migrants on their way.
 
 
 class DeviceIslands:
@@ -91,7 +92,7 @@ class DeviceIslands:
 
         try:
             made = {program.searching: compiled(program.searching)}
-        except Exception as error:  # Numba fails on foreign code in many ways
+        except Exception as error:  # Numba fails on foreign code in many ways.
             if not program.theirs or isinstance(error, cuda.cudadrv.driver.CudaAPIError):
                 raise
             without = ", set search.local_search false" * ("local search" in program.theirs)
@@ -129,7 +130,7 @@ class DeviceIslands:
         }
 
     def needed_bytes(self) -> int:
-        sizes = [self._planned["islands"].nbytes]  # for `transfer`
+        sizes = [self._planned["islands"].nbytes]  # This one is for `transfer`.
         map_leaves(lambda leaf: sizes.append(getattr(leaf, "nbytes", 0)), self._planned)
         return sum(sizes)
 
@@ -142,9 +143,10 @@ class DeviceIslands:
             if any(name not in s or s[name].shape != array.shape[1:] for s in states or ()):
                 raise InputError("the checkpoint does not fit the config's population or search")
             array[...] = [state[name] for state in states or ()]
-        blocks[:, SENT] = np.minimum(blocks[:, SENT], blocks[:, CURSOR])  # as `take_back` does
+        # This is what `take_back` does.
+        blocks[:, SENT] = np.minimum(blocks[:, SENT], blocks[:, CURSOR])
         self.tally = blocks[:, : FAILED + 1].copy()
-        unset = {name: self._planned[name] for name in ("arenas", "heaps")}  # threads clear these
+        unset = {name: self._planned[name] for name in ("arenas", "heaps")}  # Threads clear these.
         self._arrays = _upload(self._planned | {"islands": blocks} | dict.fromkeys(unset))
         self._arrays |= {name: cuda.device_array(a.shape, a.dtype) for name, a in unset.items()}
 
@@ -244,7 +246,7 @@ class DeviceIslands:
         """Return what `Search.arrays` does, with a row per island."""
         blocks = self._arrays["islands"].copy_to_host()
         if not self.program.sequential:
-            blocks[:, MADE] = blocks[:, SENT] = blocks[:, CURSOR]  # later children are made again
+            blocks[:, MADE] = blocks[:, SENT] = blocks[:, CURSOR]  # Later children are made again.
         return self._views(blocks)
 
     def _individuals(self, arrays: Any) -> Individuals:

@@ -29,7 +29,7 @@ def first_fit(heap: Any, words: int) -> int:
         at += HEADER + heap[at + LENGTH]
     if not heap[at + LENGTH]:
         length = 4
-        while length < min(words, 64):  # so that small arrays of many sizes share blocks
+        while length < min(words, 64):  # Small arrays of many sizes then share blocks.
             length *= 2
         length = max(length, words)
         if at + length + 2 * HEADER > heap[0]:

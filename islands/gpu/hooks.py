@@ -13,7 +13,7 @@ from islands.evaluation.hooks import Adapter, HookBuilder
 from islands.operators import Operator
 from islands.problem import Problem
 
-STAGED_BYTES = 400  # of a genome; three of these and some scratch space fit in shared memory
+STAGED_BYTES = 400  # Three genomes of this size and some scratch space fit in shared memory.
 
 
 @dataclass(frozen=True, eq=False)

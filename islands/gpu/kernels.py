@@ -39,7 +39,8 @@ from islands.searches.diversity import spacing, summed_entropy
 from islands.searches.loop import brood_of, choose_survivors, next_generation
 from islands.searches.members import admit, best_distinct, mean_cost
 
-RECORD, BEST, EMIGRANTS = 0, 1, 2  # rows of `Summary.outbox`; the emigrants fill the rest
+# These are rows of `Summary.outbox`, and the emigrants fill the rest.
+RECORD, BEST, EMIGRANTS = 0, 1, 2
 
 # `Program` fills these in for each kernel.
 open_parts: Any = None
@@ -50,17 +51,17 @@ class Summary(NamedTuple):
     """What reports are made from."""
 
     outbox: Individuals
-    emigrants: np.ndarray  # how many
+    emigrants: np.ndarray  # It counts them.
     means: np.ndarray
-    entropies: np.ndarray  # one sum per thread
-    members: np.ndarray  # their slots, best first
+    entropies: np.ndarray  # Each thread has a sum.
+    members: np.ndarray  # It lists their slots, best first.
 
 
 class Arrivals(NamedTuple):
     """The migrants who come to the islands as an epoch starts."""
 
     everyone: Individuals
-    edges: np.ndarray  # an island's are from its edge to the next
+    edges: np.ndarray  # An island's migrants lie between its edge and the next.
     accepted: np.ndarray
 
 
@@ -221,7 +222,7 @@ def summarise(
             export(population, len(scores) - 1, outbox, RECORD)
             export(population, members[0] if count else len(scores) - 1, outbox, BEST)
             summary.means[island] = mean_cost(scores, members)
-            chosen = outbox.origins[EMIGRANTS:]  # each slot is read before its origin replaces it
+            chosen = outbox.origins[EMIGRANTS:]  # Each slot is read before its origin replaces it.
             summary.emigrants[island] = emigrants = best_distinct(population, chosen)
             for i in range(emigrants):
                 export(population, chosen[i], outbox, EMIGRANTS + i)

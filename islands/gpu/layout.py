@@ -14,20 +14,20 @@ import numpy as np
 from islands.compiling import Function, Hook, integers_taken
 from islands.compiling.packing import Fields, Scratch, as_words
 
-WORD = 8  # bytes
+WORD = 8  # A word has this many bytes.
 
-ISLAND = 0  # an island's own block, for every array that a step may write to
-CONSTANTS = 1  # read-only arrays and numbers, once for all islands
-ARENA = 2  # a thread's scratch space
-LOCAL = 3  # the few words of a thread's that belong in registers
+ISLAND = 0  # An island's own block holds every array that a step may write to.
+CONSTANTS = 1  # Read-only arrays and numbers are kept once for all islands.
+ARENA = 2  # This is a thread's scratch space.
+LOCAL = 3  # These few words of a thread's belong in registers.
 REGIONS = 4
 
 
 @dataclass(frozen=True)
 class Array:
     region: int
-    offset: int  # in bytes
-    shape: tuple[int, ...]  # () for a number
+    offset: int  # It counts bytes.
+    shape: tuple[int, ...]  # It is empty for a number.
     dtype: np.dtype
 
 
@@ -45,8 +45,8 @@ class Step:
     """A hook. The `repr` of these classes covers all that compiled code depends on."""
 
     function: Any = field(default=None, repr=False)
-    digest: str = ""  # of the function
-    taken: int = 0  # of `call`'s integers
+    digest: str = ""  # It identifies the function.
+    taken: int = 0  # The function takes this many of `call`'s integers.
     arguments: tuple[Any, ...] = ()
 
 
@@ -102,7 +102,8 @@ class Layout:
         self.arena_words = 0
         self._substitutes, self._prepare = substitutes, prepare
         self._steps: dict[Any, Step] = {None: Step()}
-        self._floor = self._next = 0  # in the arena: where scratch space starts, and what is free
+        # They mark where the arena's scratch space starts, and what is free.
+        self._floor = self._next = 0
 
     def set_apart(self, hook: Hook) -> None:
         """Steps take turns, so their scratch spaces overlap. That of this one will not."""

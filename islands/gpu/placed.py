@@ -105,7 +105,7 @@ def call(typing: Any, hook: Any, *integers: Any) -> Any:
         kinds = *[types.int64] * step.taken, *map(_type_of, step.arguments)
         try:
             inner = typing.resolve_function_type(callee, kinds, {})
-        except NumbaError as error:  # Numba would bury one of its own under a search for overloads
+        except NumbaError as error:  # Numba would bury one of its own under a search for overloads.
             raise RuntimeError(str(error)) from None
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

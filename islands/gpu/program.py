@@ -21,8 +21,8 @@ from islands.searches.stepwise import Stepwise
 
 # What a block can declare, less what sm_90 reserves and the addresses of the heaps.
 SHARED_BYTES = 48 * 1024 - 1024 - THREADS * WORD
-SETTLE_THREADS = 256  # per island, where they share the work
-SETTLE_REGISTERS = 64  # so that a multiprocessor settles four islands at once
+SETTLE_THREADS = 256  # An island has this many, where they share the work.
+SETTLE_REGISTERS = 64  # With this many, a multiprocessor settles four islands at once.
 
 
 class Program:
@@ -42,7 +42,8 @@ class Program:
         individuals = [arrays[name] for name in Individuals._fields]
         island = Region([search.tally, np.zeros(1, np.int64), *individuals])
         self.individuals_words = island.words
-        for array in sorted(arrays.values(), key=lambda array: -array.nbytes):  # before its views
+        for array in sorted(arrays.values(), key=lambda array: -array.nbytes):
+            # An array comes before its views.
             island.place(array)
         local = Region([hooks.rng.state, search.parents])
         assert local.words == breeding.LOCAL_WORDS
@@ -61,11 +62,12 @@ class Program:
             kernels.welcome: layout.describe((population, search._welcome)),
             kernels.settle: layout.describe((population, survive, plan.brood)),
         }
-        layout.set_apart(plan.improve)  # a table of swaps relies on its padding staying 0
+        layout.set_apart(plan.improve)  # A table of swaps relies on its padding staying 0.
         self.searching = breeding.chains if self.sequential else breeding.breed
         self.parts[self.searching] = layout.describe(breeding.Parts(population, plan, evaluator))
 
-        self.arena_words = layout.arena_words | 1  # odd, so that neighbours use different banks
+        # It is odd, so that neighbours use different banks.
+        self.arena_words = layout.arena_words | 1
         self.shared = THREADS * self.arena_words * WORD <= SHARED_BYTES
         self._choose = kernels.choose_together if together else kernels.choose_alone
 

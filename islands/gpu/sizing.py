@@ -15,8 +15,8 @@ from islands.searches.sizing import Defaults, Effort
 from islands.searches.walking import Walking, choices_of, moves_for, patience_for
 
 PROCESSORS, WARP = 132, 32
-MOST_BYTES = 2**30  # of all islands together
-WALK_BYTES = 400  # that a walk remembers for each gene
+MOST_BYTES = 2**30  # All islands together may take this much.
+WALK_BYTES = 400  # A walk remembers this much for each gene.
 
 
 def usual_search(problem: Problem, effort: Effort) -> str:
@@ -36,10 +36,10 @@ def unasked(problem: Problem) -> dict[str, Any]:
 def filled(problem: Problem, effort: Effort, kind: str) -> Effort:
     """Return the effort with enough islands to fill a GPU, if memory and the budget allow."""
     genome, extra_bytes = problem.genome, 0
-    if issubclass(search_named(kind), Walking):  # a thread per island
+    if issubclass(search_named(kind), Walking):  # Each island has a thread.
         population, islands = effort.population or WARP, PROCESSORS * WARP
         useful, extra_bytes = patience_for(problem, effort), WALK_BYTES * choices_of(genome)
-    else:  # a thread per child. The host's share of an epoch grows with the islands
+    else:  # Each child has a thread. The host's share of an epoch grows with the islands.
         improving = _is_improving(problem, effort)
         usual = 12 if improving else 512 if kind == "ga" else WARP
         usual = max(4, min(usual, sizing.POPULATION_GENES // genome.size))

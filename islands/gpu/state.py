@@ -7,20 +7,20 @@ import numpy as np
 from islands.compiling import copy
 from islands.core.population import COUNTERS, HITS, Individuals, Population, has_reached
 
-THREADS = 32  # per block that makes children: small blocks pack shared memory most tightly
+THREADS = 32  # Children are made in small blocks, which pack shared memory most tightly.
 
 # An island's block of memory begins with its tally, and then with this further counter.
-FAILED = COUNTERS  # whether one of its threads raised an exception
+FAILED = COUNTERS  # It is set if one of the island's threads raised an exception.
 
 # An island's rules: its limits, which are totals.
 LAST_GENERATION, LAST_EVALUATION, LAST_HIT = 0, 1, 2
-COLLECTED_HITS = 3  # those that the host has; later ones wait in `found`
+COLLECTED_HITS = 3  # The host has this many, and later ones wait in `found`.
 
 # The verdict on a child.
-UNBORN = 0  # an exception ends a thread silently, and leaves this
-TWIN = 1  # of a parent, whose score it has
-ORDINARY = 2  # counting its evaluation is all that there is to do
-NOTABLE = 3  # it may be a record, meet the target, or be NaN
+UNBORN = 0  # An exception ends a thread silently, and leaves this.
+TWIN = 1  # It has the score of an identical parent.
+ORDINARY = 2  # Counting its evaluation is all that there is to do.
+NOTABLE = 3  # It may be a record, meet the target, or be NaN.
 
 
 class Progress(NamedTuple):

@@ -9,13 +9,13 @@ from islands.compiling import Function
 from islands.core.rng import Rng
 from islands.improvers.neighbourhood import Neighbourhood
 
-STAGES = 64  # of constant temperature, so that no step need work out a power
-SAMPLE = 64  # moves from which a temperature is taken
+STAGES = 64  # Each has a constant temperature, so that no step need work out a power.
+SAMPLE = 64  # A temperature is taken from this many moves.
 # The right temperature depends on the problem, so by default each child draws its own, and
 # selection keeps those that were right. At the hottest, a typical move is `TYPICAL_MOVE`
 # temperatures. The draw spans a factor of `SPAN`, and a child then cools by `COOLING`.
 TYPICAL_MOVE, SPAN, COOLING = 3, 64.0, 4
-HOPELESS = 16  # a loss of this many temperatures would pass once in ten million tries
+HOPELESS = 16  # A loss of this many temperatures would pass once in ten million tries.
 
 
 def descent(neighbourhood: Neighbourhood) -> Function:

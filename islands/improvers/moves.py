@@ -27,9 +27,10 @@ ROLES = {
     "table": (),
 }
 REQUIRED = "propose", "delta", "apply"
-MOST_PROPOSALS = 5_000_000  # per child by default: a run can pause only between children
-PROPOSAL_WORK = 10  # in the unit of searches/sizing.py
-FEASIBILITY_FIRST = {"start": 1e9, "end": 1e9}  # a penalty that no gain in cost outweighs
+# This limits a child's default, since a run can pause only between children.
+MOST_PROPOSALS = 5_000_000
+PROPOSAL_WORK = 10  # It is in the unit of searches/sizing.py.
+FEASIBILITY_FIRST = {"start": 1e9, "end": 1e9}  # No gain in cost outweighs this penalty.
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,8 @@ class Moves:
         elif method == "tabu" and self.table:
             keys |= {"steps": max(1, min(4 * size, 2 * 10**9 // size**2)), "tenure": size}
         elif method == "tabu":
-            candidates = min(max(32, 4 * size), 2000)  # too few, and the best of them does harm
+            # With too few, even the best of them does harm.
+            candidates = min(max(32, 4 * size), 2000)
             steps = min(4 * size, MOST_PROPOSALS // candidates)
             keys |= {"steps": steps, "tenure": max(2, size // 4), "candidates": candidates}
         if self.violation:

@@ -11,10 +11,11 @@ from islands.compiling import Function, inline
 class Neighbourhood(NamedTuple):
     """Each function ends with `own`, a tuple that holds the problem's data or is empty."""
 
-    start: Function  # (x, own) -> the cost, or 0 if the moves do not say
-    change: Function  # (x, move, penalty, own) -> what the move adds to the cost
-    propose: Function  # (x, rng, *own) -> move
-    apply: Function  # (x, move, *own)
+    start: Function  # It takes (x, own), and returns the cost, or 0 if the moves do not say.
+    # It takes (x, move, penalty, own), and returns what the move adds to the cost.
+    change: Function
+    propose: Function  # It takes (x, rng, *own), and returns a move.
+    apply: Function  # It takes (x, move, *own).
 
 
 def neighbourhood_of(

@@ -8,7 +8,7 @@ from islands.core.errors import InputError
 from islands.core.settings import Count, Natural, Number, Settings
 
 Positive = Annotated[Number, Field(gt=0)]
-MAX_STEPS = 10**9  # tabu search keeps step numbers in 32 bits
+MAX_STEPS = 10**9  # Tabu search keeps step numbers in 32 bits.
 Steps = Annotated[Count, Field(le=MAX_STEPS)]
 USED_BY = {
     "patience": ("descent", "tabu"),
@@ -29,12 +29,13 @@ class LocalSearch(Settings):
     """`search.local_search`. A key that is left out takes the value that the moves suggest."""
 
     type: Literal["descent", "annealing", "tabu"] | None = None
-    steps: Steps | None = None  # per child
-    patience: Natural | None = None  # descent and tabu: steps allowed without a new best
-    temperature: Ramp | None = None  # annealing; by default, taken from a sample of moves
-    penalty: Ramp | None = None  # the price of one unit of violation
-    tenure: Steps | None = None  # tabu: the most steps for which a move stays forbidden
-    candidates: Count | None = None  # tabu without a table: proposals compared in each step
+    steps: Steps | None = None  # Each child takes this many.
+    patience: Natural | None = None  # Descent and tabu allow this many steps without a new best.
+    temperature: Ramp | None = None  # By default, annealing takes it from a sample of moves.
+    penalty: Ramp | None = None  # This is the price of one unit of violation.
+    tenure: Steps | None = None  # Tabu forbids a move for at most this many steps.
+    # Tabu without a table compares this many proposals in each step.
+    candidates: Count | None = None
 
     def check(self, method: str) -> None:
         """Refuse a key that `method` would ignore."""
@@ -49,13 +50,13 @@ class Plan(NamedTuple):
 
     steps: int
     patience: int
-    hot: float  # 0 to take it from a sample
+    hot: float  # At 0, it is taken from a sample.
     cold: float
     first_penalty: float
     last_penalty: float
     tenure: int
     candidates: int
-    floor: float  # no cost is lower
+    floor: float  # No cost is lower.
 
 
 def plan_of(settings: LocalSearch, floor: float) -> Plan:

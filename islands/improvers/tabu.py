@@ -11,17 +11,17 @@ from islands.core.rng import Rng
 from islands.improvers.neighbourhood import Neighbourhood
 from islands.improvers.settings import Plan
 
-LANES = 8  # table rows are padded to whole vector registers
-NEVER = 2**31 - 1  # as the step until which the padding of a table is forbidden
-STALE = 5  # an assignment unused for this many times n**2 steps is forced
+LANES = 8  # Table rows are padded to whole vector registers.
+NEVER = 2**31 - 1  # The padding of a table is forbidden until this step.
+STALE = 5  # An assignment unused for this many times n**2 steps is forced.
 
 
 class Memory(NamedTuple):
     """`until` and `left` hold the last step at which something is forbidden."""
 
     best: Any
-    until: Any  # changing a gene; with a table, making the swap in that cell
-    left: Any  # with a table: putting a value back at a position
+    until: Any  # Until this step, a gene may not change, or a table's swap may not be made.
+    left: Any  # With a table, this governs putting a value back at a position.
 
 
 def swap_table(size: int, dtype: type = np.int64) -> Scratch:

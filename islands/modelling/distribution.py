@@ -12,10 +12,10 @@ import numpy as np
 
 from islands.modelling.cube import Cube
 
-SAMPLES = 40  # a sample is this many times smaller than the run so far
-MOST_PAIRS = 256  # in a sample, so that a long run still moves often
-FIRST_WIDTH, WIDEST = 0.2, 0.3  # standard deviations, as shares of each gene's range
-OUTLIER = 25  # times as far from the median as the other end of its sample
+SAMPLES = 40  # A sample is this many times smaller than the run so far.
+MOST_PAIRS = 256  # A sample has no more, so that a long run still moves often.
+FIRST_WIDTH, WIDEST = 0.2, 0.3  # These standard deviations are shares of each gene's range.
+OUTLIER = 25  # An outlier is this many times as far from the median as its sample's other end.
 # The gauges: points learned from, and pairs in this sample; then running means of the share of
 # noise, of its skew, of how often a sample has an outlier above or below, and of the variance;
 # and the last sample's mean cost.
@@ -24,10 +24,11 @@ SEEN, PAIRS, NOISE, SKEW, ABOVE, BELOW, VARIANCE, LEVEL = range(8)
 
 class State(NamedTuple):
     centre: np.ndarray
-    average: np.ndarray  # of recent centres
-    shape: np.ndarray  # turns standard normal draws into steps
+    average: np.ndarray  # It averages the recent centres.
+    shape: np.ndarray  # It turns standard normal draws into steps.
     last_step: np.ndarray
-    odds: np.ndarray  # for each column of the cube's features; only those of choices are used
+    # Each of the cube's features has an entry, but only those of choices are used.
+    odds: np.ndarray
     draws: np.ndarray
     points: np.ndarray
     gauges: np.ndarray
@@ -133,7 +134,7 @@ class Distribution:
         lasting = max(noise * (1 - abs(state.gauges[SKEW])), self._rare_events / 4)
         needed = 0.8 * lasting * count ** (-1 / 3) * (2 / size) ** 0.5
         lengths = np.linalg.norm(step) * np.linalg.norm(state.last_step)
-        onward = step @ state.last_step / (lengths + 1e-30)  # the cosine between two steps
+        onward = step @ state.last_step / (lengths + 1e-30)  # This is the cosine between two steps.
         scale = 0.5 * (growth + needed) + 0.3 * onward * np.linalg.norm(step) / size**0.5
         state.centre[:] += 1.4 * state.shape @ step
         state.last_step[:] = step

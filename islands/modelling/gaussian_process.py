@@ -11,11 +11,11 @@ from scipy.linalg import lapack
 # After a logarithmic length for each coordinate, a kernel's parameters hold these logarithms.
 SEPARABLE, COUPLED, NUGGET = -3, -2, -1
 LEAST_NUGGET = -22.0
-JITTER = 1e-12  # the first share that is added to the diagonal, so that the kernel factorises
+JITTER = 1e-12  # This share is first added to the diagonal, so that the kernel factorises.
 
 
 class Prediction(NamedTuple):
-    means: np.ndarray  # a row for each point, a column for each output
+    means: np.ndarray  # It has a row for each point, and a column for each output.
     deviations: np.ndarray
 
 

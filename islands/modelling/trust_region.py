@@ -12,27 +12,28 @@ from scipy.special import log_ndtr, ndtr
 from islands.modelling.cube import Cube
 from islands.modelling.gaussian_process import GaussianProcess
 
-FIRST_RADIUS, MOST_RADIUS = 0.4, 0.8  # as shares of each variable's range
+FIRST_RADIUS, MOST_RADIUS = 0.4, 0.8  # They are shares of each variable's range.
 # A suggestion is the best of some rounds of candidates, of which some are Newton steps.
 ROUNDS, CANDIDATES, NEWTON_STEPS = 2, 48, 12
 #: Gaps to the best are modelled as log(1 + gap / w), with w the likeliest of these, in median gaps.
 WARPS = np.array([1000.0, 10.0, 1.0, 0.1])
-MOST_MODELLED, MOST_PENDING = 200, 40  # points, since a fit takes time with their number cubed
+# They count points, since a fit takes time with their number cubed.
+MOST_MODELLED, MOST_PENDING = 200, 40
 
 
 class Evidence(NamedTuple):
     points: np.ndarray
     violations: np.ndarray
-    costs: np.ndarray  # not finite where the fitness failed
-    amounts: np.ndarray  # a column for each constraint, met at 0 or less
-    pending: np.ndarray  # points whose scores are still to come
+    costs: np.ndarray  # They are not finite where the fitness failed.
+    amounts: np.ndarray  # Each constraint has a column, and is met at 0 or less.
+    pending: np.ndarray  # The scores of these points are still to come.
 
 
 class Suggestion(NamedTuple):
-    point: np.ndarray | None  # None if nothing near the best is new
-    leader: int  # the row of the best; under noise, as the model sees it
-    estimate: float  # of the leader's cost
-    promise: float  # the gain that is expected, as a share of the values' range
+    point: np.ndarray | None  # It is None if nothing near the best is new.
+    leader: int  # This is the row of the best, which under noise is as the model sees it.
+    estimate: float  # It estimates the leader's cost.
+    promise: float  # The expected gain is this share of the values' range.
 
 
 def resized(radius: float, improved: bool, size: int) -> float:
@@ -60,7 +61,7 @@ class TrustRegion:
         costs, amounts = evidence.costs[known], evidence.amounts[known]
         gaps = costs - costs.min()
         unit = np.median(gaps[gaps > 0]) if gaps.any() else 1.0
-        warps = unit * (WARPS[:2] if noisy else WARPS)  # a logarithm would bias a mean
+        warps = unit * (WARPS[:2] if noisy else WARPS)  # A logarithm would bias a mean.
         warped = np.log1p(gaps[:, None] / warps)
         self._middles = amounts.mean(axis=0)
         for _ in range(3 if len(near) < 2 * cube.size + 10 else 1):
@@ -136,7 +137,7 @@ class TrustRegion:
         merits = log_ndtr(-(means[:, 1:] + self._middles) / deviations[:, 1:]).sum(axis=1)
         if not self._evidence.violations[self.leader]:
             z = (self._level - means[:, 0]) / deviations[:, 0]
-            near = np.maximum(z, -6)  # further out, the two terms cancel
+            near = np.maximum(z, -6)  # Further out, the two terms cancel.
             gain = near * ndtr(near) + np.exp(-near * near / 2) / np.sqrt(2 * np.pi)
             merits += np.log(deviations[:, 0] * gain) - (z * z - near * near) / 2
         if not self._sound.all():

@@ -15,10 +15,11 @@ from islands.operators.permutations import Workspace
 
 
 class Items(NamedTuple):
-    marks: Any  # as in a `Workspace`, so that the mutations of permutations serve here too
+    marks: Any  # It is as in a `Workspace`, so that the mutations of permutations serve here too.
     values: Any
-    rising: np.ndarray  # the items, in order
-    numbered: Any  # int32: rows for two parents, a child and counts, each as long as the genome
+    rising: np.ndarray  # It holds the items in order.
+    # It has int32 rows for two parents, a child and counts, each as long as the genome.
+    numbered: Any
 
 
 def create(x: np.ndarray, rng: Rng, items: Items) -> None:

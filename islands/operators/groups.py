@@ -14,15 +14,15 @@ from islands.operators import permutations, subsets, vectors
 from islands.operators.vectors import UNORDERED, Bounds
 
 SHARES, SUBSET, PERMUTATION = range(3)
-KIND, START, END, PARTNER = range(4)  # the columns of `Layout.groups`
-ROUNDING = 1e-9  # how far from 1 the shares that a user gives may sum
+KIND, START, END, PARTNER = range(4)  # These are the columns of `Layout.groups`.
+ROUNDING = 1e-9  # The shares that a user gives may sum to this far from 1.
 
 
 class Layout(NamedTuple):
     bounds: Bounds
     #: A subset's partner is the start of the shares that go with its items, or -1.
     groups: np.ndarray
-    items: np.ndarray  # a genome in which each permutation is in order
+    items: np.ndarray  # In this genome, each permutation is in order.
     work: permutations.Workspace
 
 
@@ -65,7 +65,7 @@ def create(x: np.ndarray, rng: Rng, layout: Layout) -> None:
         genes = x[group[START] : group[END]]
         if group[KIND] == SHARES:
             for i in range(len(genes)):
-                genes[i] = -math.log(1 - unit(rng))  # which makes all splits equally likely
+                genes[i] = -math.log(1 - unit(rng))  # This makes all splits equally likely.
         elif group[KIND] == SUBSET:
             subsets.create(genes, rng, int(layout.bounds.high[group[START]]) + 1)
         else:

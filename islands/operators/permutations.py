@@ -10,8 +10,8 @@ from islands.operators.vectors import cut_points
 
 
 class Workspace(NamedTuple):
-    marks: Any  # uint8, one per value
-    values: Any  # of the genome's type, one longer than it
+    marks: Any  # It has a uint8 for each value.
+    values: Any  # It has the genome's type, and is one longer.
 
 
 def create(x: np.ndarray, rng: Rng, work: Workspace) -> None:
@@ -53,7 +53,7 @@ def order_crossover(
     """OX (Davis, 1985): a segment of `a`, then the other values in the order `b` has them."""
     start, end = cut_points(rng, len(a))
     segment = a[start:end]
-    if same(segment, b[start:end]):  # usual once a population has converged
+    if same(segment, b[start:end]):  # This is usual once a population has converged.
         copy(b, child)
         return
     for i in range(len(a)):
@@ -61,7 +61,7 @@ def order_crossover(
     for i in range(len(segment)):
         work.marks[np.uint32(segment[i])] = 0
     tail = len(a) - end
-    copy(b[end:], child)  # turned first, since one loop of fixed length is predicted well
+    copy(b[end:], child)  # It is turned first, since one loop of fixed length is predicted well.
     copy(b[:end], child[tail:])
     _gather_marked(child, work)
     copy(segment, child[start:])

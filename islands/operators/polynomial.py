@@ -14,12 +14,12 @@ from islands.compiling import frozen
 from islands.core.rng import Rng, bits, unit
 from islands.operators.vectors import Bounds
 
-QUANTILES = 1024  # of the distribution from which `sbx` draws
+QUANTILES = 1024  # The distribution from which `sbx` draws is tabled at this many.
 
 
 class Spread(NamedTuple):
     bounds: Bounds
-    weights: np.ndarray  # of the second parent, all equally likely
+    weights: np.ndarray  # These weights of the second parent are all equally likely.
     power: float
 
     @staticmethod

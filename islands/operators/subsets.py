@@ -5,7 +5,7 @@ import numpy as np
 from islands.compiling import inline
 from islands.core.rng import Rng, below
 
-SPARSE = 16  # below one in this many, drawing the members is quicker than passing every index
+SPARSE = 16  # Below one in this many, drawing the members is quicker than passing every index.
 
 
 def _sort(x: np.ndarray) -> None:
@@ -18,7 +18,7 @@ def _sort(x: np.ndarray) -> None:
             while at >= gap and x[at - gap] > value:
                 x[at] = x[at - gap]
                 at -= gap
-            if at < i:  # so that a sorted genome may be read-only
+            if at < i:  # With this test, a sorted genome may be read-only.
                 x[at] = value
 
 

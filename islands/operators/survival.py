@@ -7,7 +7,7 @@ from islands.core.population import MEMBERS, Population, is_among
 from islands.core.ranking import rank, sift_up
 from islands.core.scores import better
 
-BLOCK = 64  # genes compared at once
+BLOCK = 64  # This many genes are compared at once.
 
 
 def keep_best(brood: int, population: Population, elites: int, rivals: int) -> None:

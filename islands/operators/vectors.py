@@ -14,7 +14,7 @@ LOGARITHMIC, WHOLE, UNORDERED = 1, 2, 4
 
 class Bounds(NamedTuple):
     low: np.ndarray
-    high: np.ndarray  # included
+    high: np.ndarray  # The range includes it.
     kinds: np.ndarray
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from islands.searches.base import Search, SearchSettings
 
-AUTO = "auto"  # no search itself, but a choice among these:
+AUTO = "auto"  # It is no search itself, but a choice among those below.
 SEARCHES = {
     "ga": "islands.searches.ga:Genetic",
     "de": "islands.searches.de:DifferentialEvolution",
@@ -22,7 +22,8 @@ SEARCHES = {
     "cmaes": "islands.searches.relay:CovarianceAdaptation",
     "sqp": "islands.searches.relay:QuadraticProgramming",
 }
-FOR_FRONTS = ("pareto", "nsga2")  # those for several objectives, the usual one first
+# These are for several objectives, and the first is the usual one.
+FOR_FRONTS = ("pareto", "nsga2")
 
 
 def search_named(name: str) -> "type[Search]":

@@ -20,14 +20,14 @@ from islands.walks.walk import FROM_BEST, PHASE, Walk
 
 # Cycles double in length. Those that lead to a known end grow faster, since the last counts most.
 GROWTH = 8
-MARGIN = 0.9  # of the run goes to the cycles, and the rest to the last one's quench
-FIRST_CYCLE = 30  # evaluations for each gene, which is enough to reach a local optimum
-START, END = 0, 1  # the generations between which the present cycle runs
+MARGIN = 0.9  # This share of the run goes to the cycles, and the rest to the last one's quench.
+FIRST_CYCLE = 30  # This many evaluations for each gene are enough to reach a local optimum.
+START, END = 0, 1  # They index the generations between which the present cycle runs.
 FOREVER = 2**60
 
 
 class AnnealingSettings(WalkSettings):
-    first_cycle: Count = 100  # in generations, as are these two
+    first_cycle: Count = 100  # It counts generations, as do the next two.
     longest_cycle: Count | None = None
     cold_by: Count | None = None
 
@@ -35,7 +35,7 @@ class AnnealingSettings(WalkSettings):
 class Schedule(NamedTuple):
     first: int
     longest: int
-    cold_by: int  # 0 if unknown
+    cold_by: int  # It is 0 if unknown.
 
 
 class Annealing(Walking):

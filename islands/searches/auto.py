@@ -11,19 +11,21 @@ from islands.searches.base import SearchSettings
 from islands.searches.sizing import Defaults, Effort
 from islands.searches.walking import moves_for
 
-FEW_EVALUATIONS = 1000  # within which a surrogate model is worth its arithmetic
+FEW_EVALUATIONS = 1000  # Within this budget, a surrogate model is worth its arithmetic.
 # With many calls at once, a budget is still small if it lasts this many rounds of them, up to a
 # size at which the model's own time would hold the calls up.
 FEW_ROUNDS, MOST_WHEN_WIDE = 100, 5000
 # The genes for which a Gaussian process, and a full covariance matrix, can be learned in time.
 MOST_MODELLED, MOST_AVERAGED = 40, 100
-SQP_GRADIENTS = 25  # that a budget must allow, for SQP to meet constraints better than a model
-MOST_REALS = 100_000  # beyond which the relay would need too much memory
+# A budget must allow this many, for SQP to meet constraints better than a model.
+SQP_GRADIENTS = 25
+MOST_REALS = 100_000  # Beyond this many, the relay would need too much memory.
 
 
 class AutoSettings(SearchSettings):
-    horizon: Count | None = None  # the evaluations that the run plans for: its first budget
-    busy: Count | None = None  # how many islands' worth of work an epoch has; by default, all
+    # The run plans for this many evaluations, which is its first budget.
+    horizon: Count | None = None
+    busy: Count | None = None  # An epoch has this many islands' worth of work, by default all.
 
 
 def usual_search(problem: Problem) -> str:
@@ -55,7 +57,7 @@ def _for_expensive_or_noisy(problem: Problem, effort: Effort) -> str | None:
     The relay meets constraints far better than a model does, and a walk suits bits better.
     """
     genome, budget, few = problem.genome, effort.evaluations or math.inf, FEW_EVALUATIONS
-    if parallel.is_wide(problem, effort):  # other searches would have too few generations
+    if parallel.is_wide(problem, effort):  # Other searches would have too few generations.
         few = min(MOST_WHEN_WIDE, max(few, FEW_ROUNDS * effort.parallel))
     models = modelled.suits(problem) and not isinstance(genome, Binary) and not problem.local_search
     if models and budget <= few and genome.size <= MOST_MODELLED and not _for_sqp(problem, budget):
@@ -69,7 +71,8 @@ def _for_sqp(problem: Problem, budget: float) -> bool:
     """Whether there are constraints on reals, and evaluations for enough gradients."""
     if problem.equality:
         return True
-    stated = problem.constrained and problem.constraint != ()  # an Optimizer only has room for some
+    # An Optimizer only has room for some.
+    stated = problem.constrained and problem.constraint != ()
     reals = _is_real(problem) and Space.of(problem.genome).reals
     affordable = budget >= SQP_GRADIENTS * (problem.genome.size + 1)
     return bool(stated and reals and not problem.noisy and affordable)

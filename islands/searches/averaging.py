@@ -13,17 +13,18 @@ from islands.searches.modelled import Modelled, ModelledSettings, one_thread
 from islands.searches.sizing import Defaults, Effort
 from islands.searches.stepwise import Steps
 
-MADE, TOLD = 0, 1  # of the sample under way
+MADE, TOLD = 0, 1  # They index the counts of the sample under way.
 
 
 class Averaging(Modelled):
     Settings = ModelledSettings
     smallest_population = 4
-    sharing_draws = 2  # a mirrored pair meets the same luck, which cancels from its difference
+    sharing_draws = 2  # A mirrored pair meets the same luck, which cancels from its difference.
 
     @classmethod
     def defaults(cls, problem: Problem, effort: Effort) -> Defaults:
-        population = max(20, 2 * math.ceil(effort.given / 2))  # an even number, for the pairs
+        # It is even, for the sake of the pairs.
+        population = max(20, 2 * math.ceil(effort.given / 2))
         if parallel.is_wide(problem, effort):
             population = min(4 * MOST_PAIRS, max(population, 8 * effort.parallel))
         population, islands = effort.population or population, effort.islands_or(1)

@@ -58,7 +58,7 @@ class Search(ABC):
         self.tally[[NUMBER, KEY]] = number, key
         #: State that a subclass keeps besides the population. It is changed in place.
         self.memory: dict[str, np.ndarray] = {}
-        self._initial: dict[str, np.ndarray | int] = {}  # what a restart puts back in `memory`
+        self._initial: dict[str, np.ndarray | int] = {}  # A restart puts these back in `memory`.
         self._slots = Individuals(self.genomes, self.population.scores, self.population.origins)
         self._entropy: Entropy = hooks.shared("entropy", lambda: Entropy(genome))
 

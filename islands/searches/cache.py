@@ -17,14 +17,14 @@ from islands.problem import Problem
 from islands.searches.base import SearchSettings
 from islands.searches.sizing import Effort
 
-USUAL_ROWS = 1024  # looking through this many takes less time than any call to Python
-USUAL_BYTES = 1_000_000  # of genomes, since each checkpoint holds the cache
+USUAL_ROWS = 1024  # Looking through this many takes less time than any call to Python.
+USUAL_BYTES = 1_000_000  # The genomes may take this much, since each checkpoint holds the cache.
 MOST_ROWS = 100_000
 FNV_PRIME = np.uint64(0x100000001B3)
 
 
 class CacheSettings(SearchSettings):
-    cache: Annotated[Natural, Field(le=MOST_ROWS)] = 0  # genomes
+    cache: Annotated[Natural, Field(le=MOST_ROWS)] = 0  # It counts genomes.
 
 
 def usual_rows(problem: Problem, effort: Effort) -> int:
@@ -40,7 +40,7 @@ class Cache(NamedTuple):
     hashes: np.ndarray
     genomes: np.ndarray
     scores: np.ndarray
-    stored: np.ndarray  # how many ever were, in one cell
+    stored: np.ndarray  # Its one cell counts all that were ever stored.
 
     @staticmethod
     def new(rows: int, problem: Problem) -> "Cache":

@@ -15,8 +15,8 @@ from islands.searches.turns import InTurns, InTurnsSettings
 
 
 class DifferentialSettings(InTurnsSettings):
-    leaders: Rate = 0.2  # the share of the population that trials are drawn towards
-    adaptation: Rate = 0.1  # how far the learned parameters move in a generation
+    leaders: Rate = 0.2  # Trials are drawn towards this share of the population.
+    adaptation: Rate = 0.1  # The learned parameters move this far in a generation.
 
 
 class DifferentialEvolution(InTurns):

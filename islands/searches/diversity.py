@@ -9,9 +9,9 @@ from islands.compiling import kernel
 from islands.genomes import Genome
 from islands.operators.vectors import WHOLE, Bounds, to_share
 
-SAMPLE = 256  # genes and individuals looked at, evenly spaced
-REAL_BINS = 16  # into which the range of a real gene is cut
-MOST_BINS = 4096  # whole numbers with more values than this share bins
+SAMPLE = 256  # This many evenly spaced genes and individuals are looked at.
+REAL_BINS = 16  # The range of a real gene is cut into this many.
+MOST_BINS = 4096  # Whole numbers with more values than this share bins.
 #: c * log(c) for each count c, so that the kernel takes no logarithm for each gene's value.
 C_LOG_C = np.arange(SAMPLE + 1) * np.log(np.arange(SAMPLE + 1).clip(1))
 
@@ -67,7 +67,7 @@ def summed_entropy(
         for i in range(len(slots)):
             value = column[np.uint32(slots[i])]
             symbol = value - bounds.low[k] if direct else int(to_share(value, bounds, k) * bins[k])
-            symbols[i] = max(0, min(symbol, bins[k] - 1))  # an empty slot may be out of bounds
+            symbols[i] = max(0, min(symbol, bins[k] - 1))  # An empty slot may be out of bounds.
             counts[symbols[i]] += 1
         concentration = 0.0
         for i in range(len(slots)):

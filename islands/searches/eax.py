@@ -62,29 +62,32 @@ from islands.tours.turns import (
     take_turns,
 )
 
-FIRST_POPULATION, MOST_MEMBERS = 4, 256  # per island, by default
-POPULATION_GENES = 2_500_000  # the most on an island by default, for the sake of memory
-GROWTH = 4, 2  # of the population, after the first round and after later ones
-IDLE = 3  # generations without a better member, which end a round
-THRIVING = 0.25  # once no more than this share of members gains in a generation, it is late
-WORTHWHILE = 1e-4  # a round that shortens the best tour by a smaller share was in vain
-ORDINARY = 16  # usual legs per node. The rest of a length is the way to far points
-PUT_OFF = 40  # the percentage of edges that a first tour passes over
-THOROUGH = 3  # in rows, one first tour in so many descends with all its candidates
-BUILD_DEPTH, POLISH_DEPTH, FINE_DEPTH = 1, 6, 2  # steps in a Lin-Kernighan chain
-FINE_WALK, FINE_DRAWS = 6, 96  # of a fine kick: see `Kicks`
-LEAST_ONE_WAY = 24  # members. One-way tours have fewer moves, so they need more variety
-KICKS_PER_TURN = 256  # after which a run can pause
-MATING_WORK = 25  # for each node, in the unit of sizing.py
-CLUSTER_MIGRANT_GENES = 30_000  # per island and epoch, since all of them pass through the driver
-GENES_PER_CALL = 200_000  # mated, after which compiled code returns
+FIRST_POPULATION, MOST_MEMBERS = 4, 256  # These are each island's defaults.
+POPULATION_GENES = 2_500_000  # By default an island holds no more, for the sake of memory.
+GROWTH = 4, 2  # The population grows by these factors, after the first round and after later ones.
+IDLE = 3  # This many generations without a better member end a round.
+THRIVING = 0.25  # Once no more than this share of members gains in a generation, it is late.
+WORTHWHILE = 1e-4  # A round that shortens the best tour by a smaller share was in vain.
+# This many legs of each node are usual. The rest of a length is the way to far points.
+ORDINARY = 16
+PUT_OFF = 40  # A first tour passes over this percentage of edges.
+THOROUGH = 3  # In rows, one first tour in so many descends with all its candidates.
+BUILD_DEPTH, POLISH_DEPTH, FINE_DEPTH = 1, 6, 2  # A Lin-Kernighan chain has this many steps.
+FINE_WALK, FINE_DRAWS = 6, 96  # They shape a fine kick, as `Kicks` explains.
+LEAST_ONE_WAY = 24  # One-way tours have fewer moves, so they need this many members for variety.
+KICKS_PER_TURN = 256  # After this many, a run can pause.
+MATING_WORK = 25  # It is for each node, in the unit of sizing.py.
+# An island sends no more in an epoch, since all pass through the driver.
+CLUSTER_MIGRANT_GENES = 30_000
+GENES_PER_CALL = 200_000  # Compiled code returns once it has mated this many.
 
 
 class AssemblySettings(SearchSettings):
-    first_population: Count = FIRST_POPULATION  # `population` is the last round's
-    brood: Count = 30  # children, of which one replaces the parent
-    kicks: Natural = 8  # for the best member, per member, after a generation that gains nothing
-    patience: Count = 1  # rounds in vain, after which the search has converged
+    first_population: Count = FIRST_POPULATION  # The last round has `population`.
+    brood: Count = 30  # Of this many children, one replaces the parent.
+    # After a generation that gains nothing, the best gets this many for each member.
+    kicks: Natural = 8
+    patience: Count = 1  # After this many rounds in vain, the search has converged.
 
     def check(self, problem: Problem, population: int) -> None:
         if not isinstance(problem, TourProblem):
@@ -118,7 +121,8 @@ class EdgeAssembly(Search):
         self._paths = hooks.private("paths", Scratch((n, 4), np.int32))
         self.counters = self.memory["counters"] = np.zeros(COUNTERS, np.int64)
         self.counts = self.memory["counts"] = np.zeros(n * SLOTS, np.int16)
-        self.to_beat = self.memory["to_beat"] = np.full(1, np.inf)  # the record before this round
+        # This was the record before this round.
+        self.to_beat = self.memory["to_beat"] = np.full(1, np.inf)
         self.rng = Rng(with_scratch(Scratch(1, np.uint64)))
         self.rng.state[0], self.memory["rng"] = key, self.rng.state
 
@@ -134,7 +138,7 @@ class EdgeAssembly(Search):
             longest_epoch=2,
             restart_after=None,
             stall=None,
-            late=effort.many_islands,  # tours in flight lengthen a round
+            late=effort.many_islands,  # Tours in flight lengthen a round.
             migrants=size // 2,
             shelter=0,
             search={"patience": 10 if effort.budgeted else 1},
@@ -329,7 +333,7 @@ class EdgeAssembly(Search):
 
     def _rounds_in_vain(self) -> int:
         length, before = self.population.scores[-1, COST], self.to_beat[0]
-        if length == np.inf:  # only the largest population may give up on the missing roads
+        if length == np.inf:  # Only the largest population may give up on the missing roads.
             in_vain = self.counters[SIZE] == self.size
         else:
             ordinary = ORDINARY * self._nodes * self._spacing.usual

@@ -19,8 +19,9 @@ from islands.searches.base import SearchSettings
 from islands.searches.sizing import Defaults, Effort
 from islands.searches.stepwise import Steps, Stepwise
 
-MOST_IMPROVED = 500  # members by default; crowding compares a child with each
-UNKNOWN_IMPROVER_WORK = 2000  # per gene: as much as the default for moves
+# By default there are no more members, since crowding compares a child with each.
+MOST_IMPROVED = 500
+UNKNOWN_IMPROVER_WORK = 2000  # For each gene, it is as much as the default for moves.
 
 OperatorName = Annotated[
     str, BeforeValidator(lambda name: "none" if name in (None, False) else name)
@@ -44,14 +45,14 @@ class FallingRate(Settings):
 
 class GeneticSettings(SearchSettings):
     tournament: Annotated[Count, Field(le=10_000)] = 5
-    parents: Count | None = None  # if given, parents are drawn evenly from this many best
+    parents: Count | None = None  # If given, parents are drawn evenly from this many best.
     elites: Natural = 2
     crossover: OperatorName
     crossover_rate: Rate = 1.0
     mutation: OperatorName
     mutation_rate: Rate | FallingRate = 0.8
     survival: Literal["best", "generational", "crowding"] = "best"
-    crowding: Rate = 0.1  # genomes that differ in at most this share of genes are near-clones
+    crowding: Rate = 0.1  # Genomes that differ in at most this share of genes are near-clones.
     local_search: bool | LocalSearch = True
 
     def check(self, problem: Problem, population: int) -> None:
@@ -76,7 +77,7 @@ class GeneticSettings(SearchSettings):
 class Variation(NamedTuple):
     """`GeneticSettings`, as compiled code reads them."""
 
-    pool: int  # parents come from this many best
+    pool: int  # Parents come from this many best.
     tournament: int
     crossover_rate: float
     first_mutation_rate: float
@@ -94,9 +95,9 @@ class Variation(NamedTuple):
 
 
 class Operators(NamedTuple):
-    crossover: Hook  # (first parent, second parent, child)
-    clone: Hook  # (parent, child)
-    mutation: Hook  # (child)
+    crossover: Hook  # It takes (first parent, second parent, child).
+    clone: Hook  # It takes (parent, child).
+    mutation: Hook  # It takes (child).
 
 
 class Genetic(Stepwise):

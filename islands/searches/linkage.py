@@ -15,22 +15,23 @@ from islands.compiling.packing import by_reference
 from islands.core.rng import Rng, below, unit
 from islands.operators.vectors import another
 
-MOST_LINKS = 24  # of one gene. With more, its group would be too large to be worth mixing
-LEAST_PROBED = 0.06  # the share of genes that are still examined once no new links turn up
-LEAST_MINORITY = 5  # optima with a gene's rarer value, for the chi-squared test to hold
-CROWDED = 3  # genes with that many links, after which probing may be given up
-WORDS = 4  # of 64 local optima, over which genes are compared
-SIGNIFICANT = 20.0  # chi-squared, which chance reaches once in 130,000 pairs
-ROUNDING = 1e-6  # of a score that is not a whole number; it may have been summed in float32
+MOST_LINKS = 24  # With more links, a gene's group would be too large to be worth mixing.
+LEAST_PROBED = 0.06  # This share of genes is still examined once no new links turn up.
+LEAST_MINORITY = 5  # The chi-squared test needs this many optima with a gene's rarer value.
+CROWDED = 3  # Once this many genes have that many links, probing may be given up.
+WORDS = 4  # Genes are compared over this many words, each of 64 local optima.
+SIGNIFICANT = 20.0  # Chance reaches this chi-squared once in 130,000 pairs.
+ROUNDING = 1e-6  # A score that is not whole may be off by this share, if it was summed in float32.
 
 # `Linkage.counts`
-GENE = 0  # under probe
-TURN = 1  # of the evaluation that is out
-SAME, TRIED, DIFFERS = 2, 3, 4  # with this many genes disturbed, the gene's worth is so
-PROBED, FOUND = 5, 6  # in this pass
-FULL = 7  # genes that have reached `MOST_LINKS`
-DENSE = 8  # whether probing has been given up
-OPTIMA = 9  # local optima so far
+GENE = 0  # This gene is being probed.
+TURN = 1  # The evaluation that is out has this turn.
+# With this many genes disturbed, the gene's worth is the same, is being tried, or differs.
+SAME, TRIED, DIFFERS = 2, 3, 4
+PROBED, FOUND = 5, 6  # They count this pass alone.
+FULL = 7  # This many genes have reached `MOST_LINKS`.
+DENSE = 8  # It is set once probing has been given up.
+OPTIMA = 9  # There have been this many local optima.
 COUNTS = 10
 # A probe scores the gene's change alone, the other genes' changes alone, and then both.
 ALONE, DISTURBED, BOTH, DONE = range(4)
@@ -38,11 +39,12 @@ ALONE, DISTURBED, BOTH, DONE = range(4)
 
 @by_reference
 class Linkage(NamedTuple):
-    links: np.ndarray  # a row for each gene
+    links: np.ndarray  # Each gene has a row.
     degrees: np.ndarray
-    optima: np.ndarray  # a row of bits for each gene: whether it was odd in each local optimum
-    disturbed: np.ndarray  # the other values that a probe gives the genes
-    scores: np.ndarray  # rows for the probe's first two evaluations
+    # Each gene has a row of bits, which say whether it was odd in each local optimum.
+    optima: np.ndarray
+    disturbed: np.ndarray  # A probe gives the genes these other values.
+    scores: np.ndarray  # The probe's first two evaluations each have a row.
     counts: np.ndarray
     low: np.ndarray
     high: np.ndarray
@@ -156,7 +158,7 @@ def _compare(linkage: Linkage, gene: int) -> None:
 
 def _ones(bits: np.uint64) -> int:
     count = 0
-    while bits:  # compiled to one instruction
+    while bits:  # This loop compiles to one instruction.
         bits &= bits - np.uint64(1)
         count += 1
     return count

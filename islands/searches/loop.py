@@ -31,19 +31,19 @@ from islands.evaluation.evaluator import Evaluator, evaluate
 class Plan(NamedTuple):
     """The hooks that make a generation, and their working space. `Steps` explains a search's."""
 
-    create: Hook  # (slot), for the first generation
+    create: Hook  # It takes a slot, and makes the first generation.
     propose: Hook
-    repair: Hook  # (slot)
-    improve: Hook  # (slot)
-    look_up: Hook  # (slot) may give a child its score from a cache, which makes it a twin
+    repair: Hook  # It takes a slot.
+    improve: Hook  # It takes a slot.
+    look_up: Hook  # It takes a slot, and may give it a score from a cache, which makes it a twin.
     learn: Hook
     begin: Hook
     survive: Hook
     brood: int
     ahead: int
-    parents: np.ndarray  # the slots of the latest child's two
-    queue: np.ndarray  # the slots that `ask` handed out
-    hits: np.ndarray  # the slots that `tell` found to meet the target
+    parents: np.ndarray  # These are the slots of the latest child's two.
+    queue: np.ndarray  # These slots were handed out by `ask`.
+    hits: np.ndarray  # These slots were found by `tell` to meet the target.
     rng: Rng
 
 

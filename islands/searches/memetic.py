@@ -23,28 +23,29 @@ from islands.walks.cooling import PROGRESS, Cooling, is_frozen, reheat
 from islands.walks.memory import GAINED, TRIED
 from islands.walks.walk import PHASE, PLACED, Walk
 
-ELITES = CHILD = 8  # their number, and the row after theirs
-HEATS = -0.3, 0.2, 0.6  # the places in the cooling schedule at which a child may start
-FIRST_CYCLE = 20  # evaluations for each gene, for which the first children are annealed
-CHILDREN = 40  # a child is annealed for the search's age divided by this
-PATIENCE = 12  # children in a row that do not beat their parents, before the elites are refreshed
-MINOR_GAIN = 0.3  # the credit for a child that joins the elites without beating both parents
-DECAY = 0.9  # of an option's record at each use, so that about its last ten children count
-LEAST_WEIGHT = 0.02  # of an option, so that none is ever ruled out
+ELITES = CHILD = 8  # There are this many elites, and the child has the row after theirs.
+HEATS = -0.3, 0.2, 0.6  # A child may start at these places in the cooling schedule.
+FIRST_CYCLE = 20  # The first children are annealed for this many evaluations for each gene.
+CHILDREN = 40  # A child is annealed for the search's age divided by this.
+# The elites are refreshed once this many children in a row do not beat their parents.
+PATIENCE = 12
+MINOR_GAIN = 0.3  # A child gets this credit if it joins the elites without beating both parents.
+DECAY = 0.9  # An option's record fades at each use, so that about its last ten children count.
+LEAST_WEIGHT = 0.02  # No option is ever ruled out.
 # `Pool.child`. The first two also index `Pool.records`. Ages are in generations worked.
 CROSSOVER, HEAT, FIRST, SECOND, AGE, BORN, LENGTH, FAILURES = range(8)
 
 
 class MemeticSettings(WalkSettings):
-    first_cycle: Count = 100  # generations for which the first children are annealed
+    first_cycle: Count = 100  # The first children are annealed for this many generations.
 
 
 @by_reference
 class Pool(NamedTuple):
-    genomes: np.ndarray  # the elites, and last the best that the present child has been
+    genomes: np.ndarray  # It holds the elites, and last the best that the present child has been.
     scores: np.ndarray
     child: np.ndarray
-    records: np.ndarray  # of each crossover, and of each heat
+    records: np.ndarray  # Each crossover has one, and so has each heat.
 
 
 class Memetic(Walking):
@@ -97,7 +98,8 @@ def _next_child_with(kind: ModuleType) -> Function:
     ) -> None:
         child, tally = pool.child, population.tally
         _keep_if_better(population, genomes, keep_best_child(population), pool, CHILD)
-        for elite in range(0 if child[AGE] else ELITES):  # random, unless the user gave them
+        for elite in range(0 if child[AGE] else ELITES):
+            # They are random, unless the user gave them.
             copy(genomes[population.ranking[elite % tally[MEMBERS]]], pool.genomes[elite])
         if is_frozen(cooling) or not child[AGE]:
             if child[AGE]:
@@ -128,7 +130,7 @@ def _plan_child(pool: Pool, crossovers: int, rng: Rng) -> None:
         options = crossovers + 1 if choice == CROSSOVER else len(HEATS)
         child[choice] = _choose(pool.records[choice], options, rng)
     for elite in range(ELITES):
-        if pool.scores[elite, VIOLATION] == np.inf:  # it has yet to be annealed
+        if pool.scores[elite, VIOLATION] == np.inf:  # It has yet to be annealed.
             first, child[CROSSOVER], child[HEAT] = elite, crossovers, 0
             break
     child[FIRST] = first

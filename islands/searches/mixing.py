@@ -37,20 +37,22 @@ from islands.walks.memory import spread
 
 # The rows of `Mixer.genomes`. The pyramid's follow, from the lowest rank.
 CURRENT, TRIAL, SAVED, DONOR, ELITE, MIGRANT, PYRAMID = range(7)
-RANKS = 24  # of the pyramid. Each takes twice as many rounds to fill as the one below
+RANKS = 24  # Each rank of the pyramid takes twice as many rounds to fill as the one below.
 # `Mixer.counts`
-STAGE, OUT = 0, 1  # what the round is doing, and what the evaluation that is out is for
-GENE, VALUE, LEFT = 2, 3, 4  # the climb's gene, the value it last tried, and how many more it will
-HEAD, TAIL = 5, 6  # of the queue of genes to climb
-ROUNDS, PARTNER = 7, 8  # the latter is the row being mixed with
-SEED, SIZE = 9, 10  # the place in `order` of the gene that the group grew from, and its size
+STAGE, OUT = 0, 1  # They say what the round is doing, and what the evaluation that is out is for.
+# They hold the climb's gene, the value it last tried, and how many more it will try.
+GENE, VALUE, LEFT = 2, 3, 4
+HEAD, TAIL = 5, 6  # These are the ends of the queue of genes to climb.
+ROUNDS, PARTNER = 7, 8  # The partner is the row that is being mixed with.
+# They hold the place in `order` of the gene that the group grew from, and its size.
+SEED, SIZE = 9, 10
 COUNTS = 11
 STARTING, CLIMBING, PROBING, MIXING = range(4)
-MOST_VALUES = 16  # that a climb tries for one gene
-LARGEST_PART = 12  # genes, of a group that is not offered whole
-TRIAL_ROUNDS = 8  # after which its results are judged like any other search's
-FEW_LINKS = 5  # for each gene, counting a link once
-EMPTY = math.inf  # as the violation of a row that holds no genome
+MOST_VALUES = 16  # A climb tries this many for one gene.
+LARGEST_PART = 12  # A group that is not offered whole has parts of up to this many genes.
+TRIAL_ROUNDS = 8  # After this many, its results are judged like any other search's.
+FEW_LINKS = 5  # This is for each gene, counting a link once.
+EMPTY = math.inf  # A row that holds no genome has this violation.
 
 
 class MixingSettings(CacheSettings):
@@ -70,11 +72,11 @@ class MixingSettings(CacheSettings):
 class Mixer(NamedTuple):
     genomes: np.ndarray
     scores: np.ndarray
-    order: np.ndarray  # of the genes, anew in each round
+    order: np.ndarray  # The genes get a new order in each round.
     queue: np.ndarray
     queued: np.ndarray
     group: np.ndarray
-    offered: np.ndarray  # for each gene, the last pass that had it in a group
+    offered: np.ndarray  # It holds the last pass that had each gene in a group.
     counts: np.ndarray
 
 
@@ -145,13 +147,14 @@ def _propose(
         counts[OUT] = CLIMBING
         if _next_climb(mixer, linkage, y, rng):
             return
-        if better(mixer.scores, SAVED, CURRENT):  # the climb did not make up for a group's harm
+        if better(mixer.scores, SAVED, CURRENT):  # The climb did not make up for a group's harm.
             _move(mixer, SAVED, CURRENT)
             continue
         mixer.scores[SAVED, VIOLATION] = EMPTY
         stage = counts[OUT] = counts[STAGE]
         if stage == STARTING:
-            copy(genomes[population.ranking[0]], y)  # for the first round, since it may be given
+            # The first round starts from it, since it may be given.
+            copy(genomes[population.ranking[0]], y)
             for gene in range(len(y) if counts[ROUNDS] else 0):
                 values = linkage.high[gene] - linkage.low[gene] + 1
                 y[gene] = linkage.low[gene] + np.int64(unit(rng) * values)
@@ -258,10 +261,10 @@ def _learn(
             return
         mixer.group[0], changed = counts[GENE], mixer.group[: int(better(scores, TRIAL, CURRENT))]
     elif harmful and counts[SEED] <= len(mixer.order):
-        for gene in changed:  # a small group is not offered again in parts
+        for gene in changed:  # A small group is not offered again in parts.
             mixer.offered[gene] += len(changed) <= LARGEST_PART // 2
         return
-    elif harmful:  # a part may need its neighbours to fit in, so they climb before it is judged
+    elif harmful:  # A part may need its neighbours to fit in, so they climb before it is judged.
         _move(mixer, CURRENT, SAVED)
     for gene in changed:
         _enqueue(mixer, linkage.links[gene, : linkage.degrees[gene]])

@@ -14,7 +14,7 @@ from islands.problem import Problem
 from islands.searches.base import SearchSettings
 from islands.searches.stepwise import Stepwise
 
-MOST_COLUMNS = 300  # parameters, with each option of a choice counted as one
+MOST_COLUMNS = 300  # They count parameters, with each option of a choice as one.
 
 
 def suits(problem: Problem) -> bool:

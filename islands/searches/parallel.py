@@ -14,8 +14,8 @@ ISLANDS = 4
 # For each call that can run at once: the children in one generation of all islands together, and
 # the children in an epoch. With fewer, workers would often wait for the slowest call.
 UNDER_WAY, EPOCH = 4, 32
-MANY = 16  # CPUs, beyond which a machine is taken to be there for parallel calls
-WIDEST = 4096  # children that a search proposes at once
+MANY = 16  # A machine with more CPUs is taken to be there for parallel calls.
+WIDEST = 4096  # A search proposes no more children at once.
 
 
 def is_wide(problem: Problem, effort: Effort) -> bool:

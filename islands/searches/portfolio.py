@@ -12,10 +12,10 @@ from islands.searches.walking import WIDEST, Walking, choices_of, pacing, patien
 # In evaluations for each gene: the least budgets at which these searches can repay their share.
 # Mixing's is for bits, and grows with the values that a gene has.
 MIXING_PAYS, MEMETIC_PAYS = 100, 1000
-THIRD_PAYS = 10_000_000  # evaluations, for a third search to repay compiling it
-FEW_VALUES = 4  # of a gene; with more, mixing's climbs take too long
-ALL_CHOICES = 4_000_000  # genes of all busy islands together, for the sake of memory
-AMPLE = 1000  # thorough coolings, for each of which a budget keeps one more island busy
+THIRD_PAYS = 10_000_000  # It takes this many evaluations for a third search to repay compiling it.
+FEW_VALUES = 4  # If a gene has more values, mixing's climbs take too long.
+ALL_CHOICES = 4_000_000  # All busy islands together have no more genes, for the sake of memory.
+AMPLE = 1000  # A budget keeps one more island busy for each this many thorough coolings.
 
 
 def defaults(problem: Problem, effort: Effort) -> Defaults:

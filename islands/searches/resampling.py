@@ -13,13 +13,14 @@ from islands.operators import survival
 if TYPE_CHECKING:
     from islands.searches.stepwise import Steps, Stepwise
 
-EVERY = 3  # generations
+EVERY = 3  # It counts generations.
 
 
 def resampled(search: "Stepwise", steps: "Steps") -> "Steps":
     """Return a search's steps, changed so that some generations only score the members again."""
     hooks, population = search.hooks, search.population
-    samples = np.zeros(len(population.scores), np.int64)  # behind the score in each slot
+    # This many lie behind the score in each slot.
+    samples = np.zeros(len(population.scores), np.int64)
     search.keep_until_restart(samples=samples)
     survive = steps.survive or hooks.bind(survival.keep_distinct, population)
     return steps._replace(
@@ -61,7 +62,7 @@ def _survive(brood: int, population: Population, samples: np.ndarray, usual: Hoo
             samples[member] = 0
         samples[member] += 1
         if samples[member] == 1:
-            copy(population.raw[child], population.raw[member])  # a repair may have changed it
+            copy(population.raw[child], population.raw[member])  # A repair may have changed it.
             copy(scores[child], scores[member])
             continue
         for column in VIOLATION, COST:

@@ -13,9 +13,9 @@ EPOCH_WORK_PER_ISLAND = 10_000_000
 # Past a few, migration is late, and an epoch need only outlast the driver's round of calls.
 FEW_ISLANDS = 16
 DRIVER_WORK_PER_ISLAND = 3_000_000
-CHILD_OVERHEAD = 20  # the work of a child apart from its genes
-POPULATION_GENES = 2_000_000  # the most on an island by default, for the sake of memory
-MOST_UNCOMPILED = 24  # members, so that a slow fitness still gets through some generations
+CHILD_OVERHEAD = 20  # This is the work of a child apart from its genes.
+POPULATION_GENES = 2_000_000  # By default an island holds no more, for the sake of memory.
+MOST_UNCOMPILED = 24  # With no more members, a slow fitness still gets through some generations.
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,17 @@ class Effort:
     """What a search may size its defaults from."""
 
     islands: int
-    compiled: bool  # otherwise, an evaluation may take seconds
-    evaluations: int | None  # the run's budget
-    population: int | None  # if the user chose it
-    search: dict[str, Any]  # the keys that the user chose
-    budgeted: bool = False  # whether the user said how long to search
-    islands_chosen: bool = False  # whether the user numbered them; otherwise they follow the CPUs
+    compiled: bool  # Otherwise, an evaluation may take seconds.
+    evaluations: int | None  # This is the run's budget.
+    population: int | None  # It is None unless the user chose it.
+    search: dict[str, Any]  # The user chose these keys.
+    budgeted: bool = False  # It is set if the user said how long to search.
+    # It is set if the user numbered them. Otherwise they follow the CPUs.
+    islands_chosen: bool = False
     cpus: int = 1
-    parallel: int = 1  # how many calls of an uncompiled fitness may run at once
+    parallel: int = 1  # This many calls of an uncompiled fitness may run at once.
     parallel_chosen: bool = False
-    given: int = 0  # how many individuals the user starts the run with
+    given: int = 0  # The user starts the run with this many individuals.
 
     def islands_or(self, usual: int) -> int:
         """Return the number of islands that the user chose, or else `usual`."""
@@ -53,16 +54,17 @@ class Defaults:
     """What a search suggests for the keys that a config leaves out."""
 
     population: int
-    shortest_epoch: int  # in generations
+    shortest_epoch: int  # It counts generations.
     longest_epoch: int
     restart_after: int | None
     stall: int | None
     late: bool = False
     migrants: int = 2
     shelter: int = 5
-    islands: int | None = None  # by default, as many as `Effort.islands`
-    looks_ahead: bool = False  # whether its calls go on past the end of a generation
-    search: dict[str, Any] = dataclasses.field(default_factory=dict)  # the search's own keys
+    islands: int | None = None  # By default there are `Effort.islands`.
+    looks_ahead: bool = False  # It is set if the search's calls go on past the end of a generation.
+    # These are the search's own keys.
+    search: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def but(self, **changes: Any) -> "Defaults":
         return dataclasses.replace(self, **changes)
@@ -119,7 +121,7 @@ def for_puzzle(effort: Effort) -> dict[str, Any]:
     A child goes on from where its parent stopped, so crossover would only undo that work.
     """
     search = {"crossover": "none", "mutation": "swap", "mutation_rate": 1.0, "elites": 1}
-    every = {"start": 1, "end": 64}  # near the end, a child is quick, and migrants matter little
+    every = {"start": 1, "end": 64}  # Near the end, a child is quick, and migrants matter little.
     return {"population": effort.population or 2, "search": search, "migration": {"every": every}}
 
 

@@ -19,8 +19,8 @@ from islands.searches.modelled import Modelled, ModelledSettings, one_thread
 from islands.searches.sizing import Defaults, Effort
 from islands.searches.stepwise import Steps
 
-REMEMBERED = 2048  # children; a round ends before it has made half as many
-MOST_AMOUNTS = 24  # with more constraints, only their total violation is modelled
+REMEMBERED = 2048  # A round ends before it has made half this many children.
+MOST_AMOUNTS = 24  # With more constraints, only their total violation is modelled.
 # A wider window keeps workers busier, and leaves each suggestion less to go on. A user who asks for
 # parallel calls gets the first for each. Otherwise a budget must hold several windows, and small
 # machines all get the least, so that they give the same run.
@@ -33,17 +33,17 @@ FIRST, START, MADE, TOLD, JUDGED, LEADER, STALE = range(7)
 
 
 class SurrogateSettings(ModelledSettings):
-    window: Count | None = 1  # null uses every score that has been told, and never waits
+    window: Count | None = 1  # With null, it uses every score that has been told, and never waits.
 
 
 class Memory(NamedTuple):
     """A child's row is its serial number modulo `REMEMBERED`."""
 
     proposed: np.ndarray
-    genomes: np.ndarray  # of those
-    points: np.ndarray  # as they were evaluated, perhaps after a repair
-    scores: np.ndarray  # the violation, the cost, and the amounts
-    verdicts: np.ndarray  # the leader and its estimated cost, when each child was proposed
+    genomes: np.ndarray  # These are their genomes.
+    points: np.ndarray  # They are as they were evaluated, perhaps after a repair.
+    scores: np.ndarray  # A row holds the violation, the cost, and the amounts.
+    verdicts: np.ndarray  # They hold the leader and its estimated cost, as each child was proposed.
     design: np.ndarray
     kernel: np.ndarray
     radius: np.ndarray
@@ -62,7 +62,7 @@ class Surrogate(Modelled):
             busy = min(2 * effort.parallel - 1, budget // LEAST_WINDOWS)
             window = max(LEAST_WINDOW, busy) if effort.parallel > LEAST_WINDOW else LEAST_WINDOW
             window = math.ceil(window / islands)
-        population = min(10, max(2, budget // islands // 3))  # checks for noise follow generations
+        population = min(10, max(2, budget // islands // 3))  # Checks for noise follow generations.
         if problem.batch:
             window, population = None, min(50, max(4, budget // islands // 15))
         window = window and min(window, REMEMBERED // 4)

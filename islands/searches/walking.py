@@ -21,13 +21,14 @@ from islands.searches.stepwise import Steps, Stepwise
 from islands.walks import cooling, orders, subsets, values, walk
 
 MOVES = {Permutation: orders, Binary: values, Integer: values, Subset: subsets}
-MOST_CHOICES = 1_000_000  # genes, or indices to choose from; each takes up to 400 bytes an island
+MOST_CHOICES = 1_000_000  # Each gene, or index to choose from, takes up to 400 bytes an island.
 # A thorough cooling has this many evaluations for each gene. Calls to Python are given fewer.
 COMPILED_COOLING, PLAIN_COOLING, LEAST_COOLING = 1000, 100, 50
-LEAST_EPOCHS = 30  # in a budget, so that the searches can share it out by what they gain
-LARGE = 300  # genes, beyond which a cooling has fewer evaluations for each
-WIDEST = 10_000  # moves in a round
-SHORTEST_EPOCH = 1000  # evaluations of a compiled fitness: about as long as the driver's turn
+# A budget has at least this many, so that the searches can share it by what they gain.
+LEAST_EPOCHS = 30
+LARGE = 300  # With more genes, a cooling has fewer evaluations for each.
+WIDEST = 10_000  # A round has no more moves.
+SHORTEST_EPOCH = 1000  # This many compiled evaluations take about as long as the driver's turn.
 
 
 def moves_for(genome: Genome) -> ModuleType | None:
@@ -55,7 +56,7 @@ def patience_for(problem: Problem, effort: Effort) -> int:
 
 def pacing(problem: Problem, effort: Effort) -> Defaults:
     """Return defaults for a search whose generations are only a measure of time."""
-    if effort.evaluations and not effort.islands_chosen:  # the CPUs must not shape the search
+    if effort.evaluations and not effort.islands_chosen:  # The CPUs must not shape the search.
         effort = dataclasses.replace(effort, islands=1)
     size = 32 if effort.compiled or problem.batch else 8
     population = sizing.population_for(problem, effort, size, least=4)
@@ -78,7 +79,7 @@ def pacing(problem: Problem, effort: Effort) -> Defaults:
 
 
 class WalkSettings(CacheSettings):
-    width: Annotated[Count, Field(le=WIDEST)] = 1  # moves that are scored at once
+    width: Annotated[Count, Field(le=WIDEST)] = 1  # This many moves are scored at once.
     local_search: bool = True
 
     def check(self, problem: Problem, population: int) -> None:

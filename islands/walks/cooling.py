@@ -18,37 +18,40 @@ from islands.core.scores import VIOLATION
 from islands.walks.memory import fill_wheel
 from islands.walks.walk import BETA, COSTS, NEUTRAL, PENALTY, SWEPT, TAKEN, VIOLATIONS, Walk
 
-HOTTEST, COLDEST = 0.04, 0.0015  # the shares at the two ends of the schedule
-PLATEAU = 25.0  # neutral moves keep a walk moving, and it then needs less heat, by this factor
-AMPLE = 200  # evaluations for each gene, below which there is no time to recover from full heat
-LOOKS = 24  # the times in a schedule that we look at how far the walk has come
-SHORTEST_LOOK = 5  # evaluations for each gene between two looks, so that all could have changed
-FARTHEST, NEAREST = 0.6, 0.2  # the share of the genome that should change between two looks
-COOLEST, WARMEST = -2.5, 2.0  # the limits of `CORRECTION`
-STAGES = 8  # of the schedule, each of which remembers its temperature for the next cooling
-MOST_SHARE = 0.3  # of losing moves that pass; with more, the walk would be a random one
-MOST_WEIGHT = 7.0  # the limit of `WEIGHT` on either side, about a factor of a thousand
-QUENCH = 12  # the last cooling is this many times shorter than the rest
-INFEASIBLE = 0.5  # the share of its time that the walk may spend so
-REFILL_EVERY = 512  # evaluations, which is enough for each arm's record to have changed
+HOTTEST, COLDEST = 0.04, 0.0015  # These are the shares at the two ends of the schedule.
+PLATEAU = 25.0  # Neutral moves keep a walk moving, and it then needs less heat, by this factor.
+AMPLE = 200  # With fewer evaluations for each gene, there is no time to recover from full heat.
+LOOKS = 24  # We look this often in a schedule at how far the walk has come.
+# Two looks are this many evaluations for each gene apart, so that all could have changed.
+SHORTEST_LOOK = 5
+FARTHEST, NEAREST = 0.6, 0.2  # These shares of the genome should change between two looks.
+COOLEST, WARMEST = -2.5, 2.0  # They limit `CORRECTION`.
+STAGES = 8  # Each stage of the schedule remembers its temperature for the next cooling.
+MOST_SHARE = 0.3  # If more of the losing moves passed, the walk would be a random one.
+MOST_WEIGHT = 7.0  # It limits `WEIGHT` on either side, to about a factor of a thousand.
+QUENCH = 12  # The last cooling is this many times shorter than the rest.
+INFEASIBLE = 0.5  # The walk may be infeasible for this share of its time.
+REFILL_EVERY = 512  # This many evaluations are enough for each arm's record to have changed.
 
 # `Cooling.controls`
-PROGRESS = 0  # through the schedule, from 0 to 1. The search sets it
-LENGTH = 1  # the evaluations planned for it
-WORKED, QUENCHED = 2, 3  # generations since the last reheating, and of those, past the schedule
-EVIDENCE = 4  # how many moves the temperature has been judged on since then
-FLATNESS = 5  # the share of moves that are neutral
-WEIGHT = 6  # the logarithm of the penalty, over the usual ratio of cost to violation
-UNFILLED, UNSEEN = 7, 8  # evaluations since the arms' wheel was filled, and since the last look
-SEEN = 9  # whether there has been a look since the reheating
-CORRECTION = 10  # the logarithm of a factor on the schedule's shares
+PROGRESS = 0  # The search moves this from 0 to 1 through the schedule.
+LENGTH = 1  # The schedule is planned for this many evaluations.
+# They count generations since the last reheating, and those of them past the schedule.
+WORKED, QUENCHED = 2, 3
+EVIDENCE = 4  # The temperature has been judged on this many moves since then.
+FLATNESS = 5  # This share of moves is neutral.
+WEIGHT = 6  # This is the logarithm of the penalty, over the usual ratio of cost to violation.
+# They count evaluations since the arms' wheel was filled, and since the last look.
+UNFILLED, UNSEEN = 7, 8
+SEEN = 9  # It is set if there has been a look since the reheating.
+CORRECTION = 10  # This is the logarithm of a factor on the schedule's shares.
 CONTROLS = 11
 
 
 @by_reference
 class Cooling(NamedTuple):
     controls: np.ndarray
-    stages: np.ndarray  # the inverse temperature that each stage of the schedule last had
+    stages: np.ndarray  # Each stage of the schedule last had this inverse temperature.
 
     @staticmethod
     def new() -> "Cooling":

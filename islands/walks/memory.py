@@ -14,31 +14,32 @@ from islands.compiling.packing import by_reference
 from islands.core.rng import Rng, below
 
 # A move is a row of whole numbers. Each kind of genome adds its own to these.
-ARM = 0  # how it was drawn
-ROW, TARGET = 1, 2  # whose move it is, and the new value or the partner
-ENTRY = 3  # its place in the row's list, or NOWHERE
-LOT = 4  # 32 random bits, drawn with it so that judging it needs no generator
+ARM = 0  # It says how the move was drawn.
+ROW, TARGET = 1, 2  # They say whose move it is, and give the new value or the partner.
+ENTRY = 3  # This is its place in the row's list, or NOWHERE.
+LOT = 4  # These 32 random bits are drawn with it, so that judging it needs no generator.
 MOVE_WIDTH = 10
 NOWHERE = -1
 
-UNTRIED = 1e300  # as the loss of a move
-LOSS_PACE = 0.1  # a remembered loss falls at once, and rises by this share of the difference
-REST_SCALE = 0.3  # a move rests for the square of this times its loss in temperatures
-LONGEST_REST = 40.0  # sweeps, since a move that was hopeless may since have become good
-NEUTRAL_LOSS = 4.0  # in temperatures: a move that changes nothing also rests a little
+UNTRIED = 1e300  # A move has this loss until it is tried.
+LOSS_PACE = 0.1  # A remembered loss falls at once, and rises by this share of the difference.
+REST_SCALE = 0.3  # A move rests for the square of this times its loss in temperatures.
+# No move rests for more sweeps, since a hopeless one may since have become good.
+LONGEST_REST = 40.0
+NEUTRAL_LOSS = 4.0  # A move that changes nothing also rests, as if it lost this many temperatures.
 
 TRIED, GAINED = 0, 1
-SECTORS = 512  # of the roulette wheel on which arms are drawn
-LEAST_LISTED = 0.1  # the share of the wheel that the arms which draw from lists always have
-DECAY = 0.95  # of an arm's record each time the wheel is filled, so that old gains fade
+SECTORS = 512  # Arms are drawn on a roulette wheel with this many.
+LEAST_LISTED = 0.1  # The arms that draw from lists always have this share of the wheel.
+DECAY = 0.95  # An arm's record fades by this factor each time the wheel is filled.
 
 
 @by_reference
 class Lists(NamedTuple):
-    targets: np.ndarray  # a row for each gene or item
+    targets: np.ndarray  # Each gene or item has a row.
     losses: np.ndarray
-    rests: np.ndarray  # flat: the sweeps that each has still to sit out
-    cursor: np.ndarray  # in one cell, where the sweep has come to
+    rests: np.ndarray  # This flat array holds the sweeps that each has still to sit out.
+    cursor: np.ndarray  # Its one cell says where the sweep has come to.
 
     @staticmethod
     def of(targets: np.ndarray) -> "Lists":
@@ -51,9 +52,9 @@ class Arms(NamedTuple):
     """The ways to draw a move, as a bandit's arms. Those that lately gained are drawn most."""
 
     records: np.ndarray
-    wheel: np.ndarray  # the arm that owns each sector
-    listed: int  # this many come first, and draw from lists
-    fresh: float  # the least share of the wheel that the others hold
+    wheel: np.ndarray  # It names the arm that owns each sector.
+    listed: int  # This many come first, and draw from lists.
+    fresh: float  # The others hold at least this share of the wheel.
 
     @staticmethod
     def of(count: int, listed: int, fresh: float = 0.15) -> "Arms":

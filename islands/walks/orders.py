@@ -27,13 +27,14 @@ from islands.walks.memory import (
     spread,
 )
 
-SWAP, REVERSE, INSERT, SHIFT, SPLICE = range(5)  # the last three exchange two adjoining blocks
+SWAP, REVERSE, INSERT, SHIFT, SPLICE = range(5)  # The last three exchange two adjoining blocks.
 KINDS = 5
-LISTED, ANY, NEAR, BESIDE = range(4)  # the partner: BESIDE is next to a listed one
-KIND, START, MIDDLE, END = 5, 6, 7, 8  # of a move
-PARTNERS = 10  # in each item's list, about as many as a tour search keeps neighbours
-TENURE = 2  # sweeps for which a move is not undone
-ATTEMPTS = 20  # with one arm, before a random swap stands in for it
+# They say where the partner is. BESIDE is next to a listed one.
+LISTED, ANY, NEAR, BESIDE = range(4)
+KIND, START, MIDDLE, END = 5, 6, 7, 8  # These are further columns of a move.
+PARTNERS = 10  # Each item lists about as many as a tour search keeps neighbours.
+TENURE = 2  # A move is not undone for this many sweeps.
+ATTEMPTS = 20  # After this many with one arm, a random swap stands in for it.
 MERGES = True
 
 CROSSOVERS = POSITION, ORDER, ADJACENCY = range(3)
@@ -43,10 +44,10 @@ CROSSOVERS = POSITION, ORDER, ADJACENCY = range(3)
 class State(NamedTuple):
     partners: Lists
     arms: Arms
-    rising: np.ndarray  # the genes in order
-    items: np.ndarray  # the walk's genome, with the copies of an item told apart
-    places: np.ndarray  # of the items
-    earlier: np.ndarray  # the items at the last look
+    rising: np.ndarray  # It holds the genes in order.
+    items: np.ndarray  # This is the walk's genome, with the copies of an item told apart.
+    places: np.ndarray  # It says where each item is.
+    earlier: np.ndarray  # These were the items at the last look.
     spare: np.ndarray
 
 
@@ -180,8 +181,8 @@ def cross(kind: int, a: np.ndarray, b: np.ndarray, x: np.ndarray, state: State, 
     for place in range(size):
         placed[place], state.items[place] = 0, NOWHERE
     parent, item, stretch = 0, rows[0, 0], spread(rng, size // 4)
-    next_a = next_b = 0  # where each parent's first free item may be
-    for turn in range(2 * size):  # the first pass fixes positions, and the second fills the rest
+    next_a = next_b = 0  # Each parent's first free item may be here.
+    for turn in range(2 * size):  # The first pass fixes positions, and the second fills the rest.
         place = turn % size
         parent ^= below(rng, stretch + 1) == 0
         choice = NOWHERE
@@ -193,7 +194,7 @@ def cross(kind: int, a: np.ndarray, b: np.ndarray, x: np.ndarray, state: State, 
             while placed[rows[1, next_b]]:
                 next_b += 1
             choice = rows[parent, next_b if parent else next_a]
-            for option in range(4 if kind == ADJACENCY else 0):  # the last that is free wins
+            for option in range(4 if kind == ADJACENCY else 0):  # The last that is free wins.
                 donor = parent ^ (option < 2)
                 beside = rows[donor, (rows[2 + donor, item] + 2 * (option & 1) - 1) % size]
                 choice = choice if placed[beside] else beside

@@ -22,17 +22,17 @@ from islands.walks.memory import (
     remember,
 )
 
-RIVAL, WEAK, ANY = range(3)  # which member leaves
-MERGES = False  # two moves may bring in the same index
+RIVAL, WEAK, ANY = range(3)  # They say which member leaves.
+MERGES = False  # Two moves may bring in the same index.
 CROSSOVERS = range(1)
 
 
 @by_reference
 class State(NamedTuple):
-    rivals: Lists  # for each index, the member whose place it came nearest to taking
+    rivals: Lists  # Each index lists the member whose place it came nearest to taking.
     arms: Arms
-    worth: np.ndarray  # for each member, how much more than usual its leaving has lately lost
-    earlier: np.ndarray  # the members at the last look
+    worth: np.ndarray  # It says how much more than usual each member's leaving has lately lost.
+    earlier: np.ndarray  # These were the members at the last look.
 
 
 def state_for(genome: Any) -> State:

@@ -30,13 +30,14 @@ from islands.walks.memory import (
 )
 
 LISTED_VALUE, LISTED_SWAP, LISTED_TRANSFER, SWAP, BUSY_SWAP, TRANSFER, STEP, RESET = range(8)
-VALUE, OTHER, OTHER_VALUE = 5, 6, 7  # of a move
-FEW = 16  # up to this many values are all listed
-SOME = 8  # of more, this many
-RECENT = 64  # changed genes that are remembered, since changes tend to make room for others
-MOST_LABELS = 256  # that a crossover matches, which takes time with the cube of their number
-ATTEMPTS = 10  # with one arm, before the sweep of values stands in for it
-UNTIL_CHANGED = 255  # the rest of the value that a gene has
+VALUE, OTHER, OTHER_VALUE = 5, 6, 7  # These are further columns of a move.
+FEW = 16  # Up to this many values are all listed.
+SOME = 8  # Where there are more, this many are listed.
+RECENT = 64  # This many changed genes are remembered, since changes tend to make room for others.
+# A crossover matches no more, since that takes time with the cube of their number.
+MOST_LABELS = 256
+ATTEMPTS = 10  # After this many with one arm, the sweep of values stands in for it.
+UNTIL_CHANGED = 255  # The value that a gene already has rests for this long.
 MERGES = True
 
 CROSSOVERS = UNIFORM, SEGMENT, LABELS, MEAN = range(4)
@@ -49,9 +50,9 @@ class State(NamedTuple):
     arms: Arms
     low: np.ndarray
     high: np.ndarray
-    recent: np.ndarray  # genes that have lately changed
-    earlier: np.ndarray  # the genome at the last look
-    overlaps: np.ndarray  # working space to match two parents' labels
+    recent: np.ndarray  # These genes have lately changed.
+    earlier: np.ndarray  # This was the genome at the last look.
+    overlaps: np.ndarray  # This is working space to match two parents' labels.
 
 
 def state_for(genome: Any) -> State:
@@ -177,7 +178,7 @@ def cross(kind: int, a: np.ndarray, b: np.ndarray, x: np.ndarray, state: State, 
         overlaps[cell // labels, cell % labels] = 0
     for gene in range(len(x) if labels else 0):
         overlaps[b[gene] - least, a[gene] - least] += 1
-    for _ in range(labels):  # the two labels that overlap most are matched first
+    for _ in range(labels):  # The two labels that overlap most are matched first.
         old = new = 0
         for cell in range(labels * labels):
             if overlaps[cell // labels, cell % labels] > overlaps[old, new]:

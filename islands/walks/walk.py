@@ -28,35 +28,36 @@ from islands.searches.loop import slot_of, wait
 from islands.walks.memory import ARM, GAINED, LOT, MOVE_WIDTH, NEUTRAL_LOSS, TRIED
 
 # `Walk.gauges`. The first two are the score of the walk's genome.
-BETA = 2  # the inverse temperature, or 0 until a move has changed the score
-PENALTY = 3  # the cost of a unit of violation
-SWEPT, TAKEN = 4, 5  # this generation's losing moves, with those at rest; and how many would pass
-NEUTRAL = 6  # this generation's moves that changed nothing
-COSTS, VIOLATIONS = 7, 8  # the changes in each, summed over the moves that changed the violation
-PROMISED = 9  # the most that a merger may cost
+BETA = 2  # This is the inverse temperature, or 0 until a move has changed the score.
+PENALTY = 3  # A unit of violation costs this much.
+# They count this generation's losing moves, with those at rest, and how many would pass.
+SWEPT, TAKEN = 4, 5
+NEUTRAL = 6  # This many of this generation's moves changed nothing.
+COSTS, VIOLATIONS = 7, 8  # They sum the changes in each, over the moves that changed the violation.
+PROMISED = 9  # A merger may cost no more.
 GAUGES = 10
 
 # `Walk.counts`
-FIRST = 0  # the number of the round's first child
+FIRST = 0  # The round's first child has this number.
 PHASE = 1
-MERGERS = 2  # how many moves a round may take besides its best
+MERGERS = 2  # A round may take this many moves besides its best.
 COUNTS = 3
 # In all phases but the first, the round begins by scoring the walk's genome itself.
 WALKING, PLACED, MERGED, FROM_BEST = range(4)
 
-HOPELESS = 16.0  # a loss of this many temperatures would pass once in ten million tries
-MOST_GAIN = 4.0  # temperatures for which a move is credited
+HOPELESS = 16.0  # A loss of this many temperatures would pass once in ten million tries.
+MOST_GAIN = 4.0  # A move is credited with at most this many temperatures.
 
 
 @by_reference
 class Walk(NamedTuple):
     x: np.ndarray
-    before: np.ndarray  # rows for where a round began, and for its best child
-    moves: np.ndarray  # of this round
-    losses: np.ndarray  # of those among them that passed; infinite for the others
+    before: np.ndarray  # It has rows for where a round began, and for its best child.
+    moves: np.ndarray  # These are this round's.
+    losses: np.ndarray  # They are infinite for the moves that did not pass.
     gauges: np.ndarray
     counts: np.ndarray
-    edited: bool  # whether a repair or a local search may change children
+    edited: bool  # It is set if a repair or a local search may change children.
 
     @staticmethod
     def of(genome: Any, width: int, edited: bool) -> "Walk":
@@ -160,7 +161,7 @@ def _arrive(population: Population, genomes: np.ndarray, walk: Walk, slot: int) 
 def _loss(score: np.ndarray, gauges: np.ndarray) -> float:
     """Return what a score loses against the walk's, with its violation at the going penalty."""
     loss, more = score[COST] - gauges[COST], score[VIOLATION] - gauges[VIOLATION]
-    if not abs(loss) + abs(more) < 1e150:  # some score is infinite, NaN, or as good as that
+    if not abs(loss) + abs(more) < 1e150:  # Some score is infinite, NaN, or as good as that.
         sign = more if abs(more) > 0 else loss
         return (int(sign > 0) - int(sign < 0)) * 4 * HOPELESS / (gauges[BETA] or 1.0)
     if more:

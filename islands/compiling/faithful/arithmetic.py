@@ -33,7 +33,7 @@ TO_WHOLE = int, round, math.floor, math.ceil, math.trunc
 TOO_LARGE = "it needs whole numbers beyond 64 bits"
 NEGATIVE_POWER = "it raises a whole number to a negative power; write the base as a float"
 NO_RESULT = "a power or a math function has no finite result"
-LARGEST_EXPONENT = 2**16  # beyond it, Numba works in floats
+LARGEST_EXPONENT = 2**16  # Beyond it, Numba works in floats.
 ALWAYS = cgutils.true_bit
 
 
@@ -63,7 +63,7 @@ class Arithmetic(Guards):
         if isinstance(resty, types.Float):
             self._after_real(function, operands, result)
         elif function is divmod and isinstance(resty[0], types.Integer):
-            quotient = self.builder.extract_value(result, 0)  # the remainder is never the larger
+            quotient = self.builder.extract_value(result, 0)  # The remainder is never the larger.
             self._after_whole(function, operands, quotient, resty[0])
         elif isinstance(resty, types.Integer) and (expr.op != "call" or promotes(function)):
             self._after_whole(function, operands, result, resty)
@@ -75,7 +75,7 @@ class Arithmetic(Guards):
     def _before(self, function: Any, operands: list[Any], kinds: list[Any]) -> None:
         builder, first, last = self.builder, operands[0], operands[-1]
         origins = [self.origins[operand.name] for operand in operands]
-        pythons = not any(map(is_numpys, origins))  # Python's rules may be the ones that hold
+        pythons = not any(map(is_numpys, origins))  # Python's rules may be the ones that hold.
         whole = not any(isinstance(kind, types.Float) for kind in kinds)
         unsigned = [o for o, kind in zip(origins, kinds, strict=True) if kind == types.uint64]
         if {HUGE} in unsigned and package_of(function) == "_operator":
@@ -153,11 +153,11 @@ class Arithmetic(Guards):
                     self.fail_if(ALWAYS, "it subtracts NumPy bools; wrap one in int()")
                 self.guard_range(result, kind, 0, 1, "it adds NumPy bools; wrap one in int()")
             elif scalar is np.int32 and function in (operator.add, operator.sub):
-                pass  # the usual counter, in the innermost loop: left to the checks on samples
+                pass  # The usual counter of an innermost loop is left to the checks on samples.
             elif np.dtype(scalar).kind in "iu" and np.dtype(scalar).name != str(kind):
                 limits, reason = np.iinfo(scalar), f"it overflows {np.dtype(scalar)}"
                 self.guard_range(result, kind, limits.min, limits.max, reason)
-                for operand in operands:  # NumPy refuses a Python number that does not fit
+                for operand in operands:  # NumPy refuses a Python number that does not fit.
                     if not is_numpys(self.origins[operand.name]):
                         number = self.value(operand)
                         self.guard_range(number, types.int64, limits.min, limits.max, reason)

@@ -20,7 +20,8 @@ from islands.compiling.faithful.origins import NUMBERS, SMALL, is_numpys
 #: For each place that makes an array; beyond this, filling it outweighs malloc. It is no multiple
 #: of 4096, since a CPU takes addresses that far apart for the same one.
 STACK_BYTES = 9 * 1024
-_NO_STACK = types.RecursiveCall, types.ObjModeDispatcher  # too deep, or Python may keep an array
+# These calls go too deep, or let Python keep an array.
+_NO_STACK = types.RecursiveCall, types.ObjModeDispatcher
 OUTSIDE = "an index is out of bounds"
 TIES = 'it sorts equal values with argsort, whose order may differ; pass kind="mergesort"'
 
@@ -44,7 +45,8 @@ class Arrays(Arithmetic):
 
     def pre_block(self, block: Any) -> None:
         super().pre_block(block)
-        self._checked: dict[tuple[str, str], Any] = {}  # addresses, by their array and index
+        # It holds addresses, by their array and index.
+        self._checked: dict[tuple[str, str], Any] = {}
         self.builder.may_use_stack = self._keeps_its_arrays and block not in self._repeated
 
     def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
@@ -111,7 +113,7 @@ class Arrays(Arithmetic):
             arrayobj.extents_may_overlap(context, builder, *extents), likely=False
         ):
             shared = cgutils.true_bit
-            if kinds[0].ndim == kinds[1].ndim == 1:  # two columns of a table only interleave
+            if kinds[0].ndim == kinds[1].ndim == 1:  # Two columns of a table only interleave.
                 offset = builder.srem(builder.sub(*starts), steps[0])
                 shared = builder.or_(
                     builder.icmp_signed("!=", *steps), cgutils.is_null(builder, offset)
@@ -189,7 +191,7 @@ class Arrays(Arithmetic):
                 count = context.make_array(part)(context, builder, value).nitems
                 self.fail_if(builder.icmp_signed("!=", count, length), "a mask has another length")
             elif not isinstance(part, types.Integer | types.SliceType):
-                break  # it may not stand for one axis
+                break  # It may not stand for one axis.
 
 
 def _is_number(kind: Any) -> bool:
@@ -208,7 +210,7 @@ def _has_ties(values: np.ndarray, order: np.ndarray) -> bool:
 def _allocation(shape: Any, dtype: Any, usual: Any, fill: Any, *arguments: Any) -> Any:
     """Type and generate a call that makes an array. `fill(values)` gives an item and its type."""
     if isinstance(dtype, types.Function) and dtype.typing_key in (int, float, bool):
-        item = from_dtype(np.dtype(dtype.typing_key))  # which Numba's own functions refuse
+        item = from_dtype(np.dtype(dtype.typing_key))  # Numba's own functions refuse such a type.
     else:
         item = usual if dtype in (None, types.none) else parse_dtype(dtype)
     if item is None or not (ndim := parse_shape(shape)):

@@ -5,7 +5,7 @@ from typing import Any
 from numba import types
 from numba.core import ir
 
-_BASIC = types.Integer, types.SliceType  # an index that gives a view, never a copy
+_BASIC = types.Integer, types.SliceType  # These indices give a view, never a copy.
 
 
 def borrowed_in(function: Any, typemap: Any) -> set[str]:

@@ -11,7 +11,7 @@ from numba.core.unsafe import eh
 from islands.compiling import Unsure
 from islands.compiling.faithful.borrowing import borrowed_in
 
-RARELY = [1, 100_000]  # the odds of a branch, for LLVM
+RARELY = [1, 100_000]  # LLVM takes these as the odds of a branch.
 _SUCCESSES = callconv.RETCODE_OK, callconv.RETCODE_NONE
 
 
@@ -25,7 +25,7 @@ class Guards(lowering.Lower):
         self._borrowed = set() if self.generator_info else borrowed_in(self.func_ir, typemap)
         self._counting = True
         self._owners = [n for n in typemap if n not in self._borrowed and self._owns(typemap[n])]
-        self._singly_assigned_vars -= set(self._owners)  # so that each has a place on the stack
+        self._singly_assigned_vars -= set(self._owners)  # This gives each a place on the stack.
 
     def fail_if(self, condition: Any, reason: str) -> None:
         """Fail, when the code runs, if `condition` holds."""

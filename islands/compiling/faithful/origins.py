@@ -18,7 +18,7 @@ TRUTH, SMALL, HUGE, PYTHON = "truth", "small", "huge", "python"
 #: All that a number may be: those above, and NumPy's scalar types. A tuple has one for each item.
 Origin = frozenset[Any] | tuple[Any, ...]
 NUMBERS = types.Integer, types.Float, types.Boolean
-_NUMPY = "numpy"  # of whichever type Numba gives it
+_NUMPY = "numpy"  # It stands for NumPy's number of whichever type Numba gives it.
 _TESTS = operator.contains, operator.is_, operator.is_not, operator.not_
 _PYTHON_FROM_NUMPY = "item", "tolist", "shape", "size", "ndim", "array_equal", "allclose"
 
@@ -108,7 +108,8 @@ def _promotes_whole_numbers(callee: Any, arguments: list[Any], typemap: Any) -> 
 
 def _promoted(function: Any, left: Origin, right: Origin, kind: Any) -> frozenset[Any]:
     """A ufunc gives one of NumPy's numbers, even if it is given two of Python's."""
-    kind = kind[0] if isinstance(kind, types.BaseTuple) else kind  # divmod gives two of a kind
+    # The result of divmod is two of a kind.
+    kind = kind[0] if isinstance(kind, types.BaseTuple) else kind
     origin = combined(left, right, kind)
     if isinstance(function, np.ufunc):
         return frozenset(_scalar(kind) if isinstance(tag, str) else tag for tag in origin)
@@ -156,7 +157,7 @@ def _of_call(callee: Any, arguments: list[Any], found: dict[str, Origin], typema
 
 def _fitted(origin: Any, kind: Any) -> Origin:
     """Return an origin in the shape of a Numba type."""
-    if isinstance(kind, types.Pair):  # an iterator's next item, and whether it had one
+    if isinstance(kind, types.Pair):  # It holds an iterator's next item, and whether there was one.
         kind = kind.first_type
     if isinstance(kind, types.BaseTuple):
         items = origin if isinstance(origin, tuple) else [origin] * len(kind)
