@@ -13,7 +13,7 @@ from islands.core.population import Individuals
 from islands.core.rng import seeded
 from islands.genomes import Real
 from islands.operators import polynomial
-from islands.pareto import indicators, subsets, volumes
+from islands.pareto import incumbents, indicators, subsets, volumes
 from islands.pareto.archive import best_front
 from islands.pareto.sorting import Sorting, rank_by_fronts
 
@@ -113,6 +113,15 @@ def test_the_estimated_hypervolume_is_close_on_any_scale():
     points = sphere(3, 50, 5) * scales
     exact = moocore.hypervolume(points, ref=1.1 * scales)
     assert indicators.hypervolume(points, 1.1 * scales) == pytest.approx(exact, rel=0.005)
+
+
+@pytest.mark.parametrize("beyond", [(-0.1, 2.0), (2.0, -0.1)])
+def test_an_incumbent_follows_an_end_of_the_front_outwards(beyond):
+    aims = incumbents.directions(3, 2)
+    few = incumbents.Incumbents.empty(np.arange(3), aims, constrained=True)
+    scores = as_scores([(0.3, 0.3), (1, 0), (0, 1), beyond])
+    assert [incumbents.improve(few, score) for score in scores[:3]] == [0, 1, 2]
+    assert incumbents.improve(few, scores[3]) == (2 if beyond[0] < 0 else 1)
 
 
 def test_the_knee_is_the_bulge_or_else_the_middle():

@@ -16,6 +16,7 @@ from islands.pareto.elite import LOW, SCALE, span
 
 SUM = 0.02  # the part of the weighted worst cost that is added for every other cost
 OFFSET = 0.5  # how far beyond the best costs lies the point that the leader nears
+BEYOND = 100  # how far out a corner lies, so that its own cost is never the worst
 
 
 @by_reference
@@ -34,13 +35,19 @@ class Incumbents(NamedTuple):
 
 
 def directions(count: int, objectives: int) -> np.ndarray:
-    """Return points of the simplex: the middle, the corners, and then each far from the rest."""
+    """Return points of the simplex: the middle, the corners, and then each far from the rest.
+
+    Costs are scaled to the incumbents' own range, so corners on the simplex would only hold the
+    front to the width that it happens to have. They lie far beyond it, and so pull its ends apart.
+    """
     sample = np.random.default_rng(0).dirichlet(np.full(objectives, 0.5), 50 * count)
     sample = np.concatenate([np.full((1, objectives), 1 / objectives), np.eye(objectives), sample])
     chosen, distances = [], np.full(len(sample), np.inf)
     for turn in range(count):
         chosen.append(turn if turn <= objectives else int(distances.argmax()))
         distances = np.minimum(distances, ((sample - sample[chosen[-1]]) ** 2).sum(axis=1))
+    if objectives <= 3:  # With more, most incumbents are corners, and too few would close in.
+        sample[1 : objectives + 1] *= BEYOND
     return sample[chosen]
 
 
