@@ -9,6 +9,7 @@ import logging
 import random
 import time
 
+import moocore
 import numpy as np
 from numba import njit
 
@@ -89,6 +90,34 @@ def nsga3_on(fitness, genes, objectives, seed, budget):
     method = NSGA3(get_reference_directions("energy", objectives, SIZE, seed=1))
     problem = Wrapped(n_var=genes, n_obj=objectives, xl=0, xu=1)
     return minimize(problem, method, ("n_eval", budget), seed=seed).pop.get("F")
+
+
+def nsga2_on(design, seed, budgets, size):
+    """Return the front of all that pymoo's NSGA-II has evaluated, at each of the budgets."""
+    from pymoo.algorithms.moo.nsga2 import NSGA2
+    from pymoo.core.problem import Problem
+    from pymoo.operators.crossover.ox import OrderCrossover
+    from pymoo.operators.mutation.inversion import InversionMutation
+    from pymoo.operators.sampling.rnd import PermutationRandomSampling
+    from pymoo.optimize import minimize
+
+    genome, batch, seen = design.genome, _batched(design.costs), []
+
+    class Wrapped(Problem):
+        def _evaluate(self, xs, out):
+            seen.append(batch(np.ascontiguousarray(xs), design.data, 3))
+            out["F"], out["G"] = seen[-1][:, :2], seen[-1][:, 2:]
+
+    if genome.dtype.kind == "f":
+        bounds = genome.bounds_of(slice(None))
+        method, limits = NSGA2(size), {"xl": bounds.low, "xu": bounds.high}
+    else:
+        operators = {"crossover": OrderCrossover(), "mutation": InversionMutation()}
+        method, limits = NSGA2(size, PermutationRandomSampling(), **operators), {}
+    problem = Wrapped(n_var=genome.size, n_obj=2, n_ieq_constr=1, **limits)
+    minimize(problem, method, ("n_eval", max(budgets)), seed=seed)
+    parts = (np.concatenate(seen)[:budget] for budget in budgets)
+    return [moocore.filter_dominated(rows[rows[:, 2] <= 0, :2]).tolist() for rows in parts]
 
 
 def pygmo(kind, case, seed, budget):

@@ -11,12 +11,14 @@ from statistics import geometric_mean
 import front_peers
 import moocore
 import numpy as np
+from front_designs import DESIGNS
 from front_suites import CASES, HALVES
 from harness import median, medians, numbered, pinned, run_sections, table
 
 import gaisland
 
 BUDGET, POINTS = 25_000, 100
+BUDGETS = 2000, 10_000, 40_000  # for the coupled problems
 logging.getLogger("gaisland").setLevel(logging.ERROR)
 
 
@@ -195,57 +197,49 @@ def many(seeds=1):
     table(rows)
 
 
-def _bowls(x, data):
-    turns, centres = data
-    first, second = turns[0] @ (x - centres[0]), turns[1] @ (x - centres[1])
-    return (first * first).sum(), (second * second).sum()
+def design_problem(design):
+    costs = design.costs
+
+    def free(x, data):
+        return costs(x, data)[:2]
+
+    def constrained(x, data):
+        first, second, broken = costs(x, data)
+        return gaisland.Outcome((first, second), constraint=broken)
+
+    fitness, objectives = constrained if design.constrained else free, {"a": "min", "b": "min"}
+    return gaisland.Problem(
+        design.genome, fitness, design.data, objectives=objectives, compile=True
+    )
 
 
-def _winding(x):
-    """UF1 of the 2009 competition, whose best points lie on a curve through all variables."""
-    sums = np.zeros(2)
-    for j in range(1, len(x)):
-        sums[j % 2] += (x[j] - math.sin(6 * math.pi * x[0] + (j + 1) * math.pi / len(x))) ** 2
-    return x[0] + 4 * sums[0] / len(x), 1 - math.sqrt(x[0]) + 4 * sums[1] / len(x)
+def _fronts(problem, seed, **config):
+    stops = ({"evaluations": budget} for budget in BUDGETS)
+    return [gaisland.solve(problem, seed=seed, stop=s, **config).front.costs() for s in stops]
 
 
-def _tours(x, distances):
-    first = second = 0.0
-    for i in range(len(x)):
-        first, second = first + distances[0, x[i - 1], x[i]], second + distances[1, x[i - 1], x[i]]
-    return first, second
-
-
-def others(seeds=5):
-    """Other kinds of problem. Each figure is a share of the hypervolume of all runs together."""
-    rng = np.random.default_rng(0)
-    turns, centres = np.linalg.qr(rng.normal(size=(2, 10, 10)))[0], rng.uniform(-3, 3, (2, 10))
-    stretched, places = np.geomspace(1, 30, 10)[:, None] * turns, rng.random((2, 50, 2))
-    distances = np.linalg.norm(places[:, :, None] - places[:, None], axis=3)
-    cases = {
-        "Two spheres, 10-D": (gaisland.Real(10, -5, 5), _bowls, (turns.copy(), centres)),
-        "Two rotated ellipsoids, 10-D": (gaisland.Real(10, -5, 5), _bowls, (stretched, centres)),
-        "UF1, 30-D": (gaisland.Real(30, [0] + [-1] * 29, 1), _winding),
-        "Two tours of 50 points": (gaisland.Permutation(50), _tours, distances),
-    }
-    rows = []
-    for name, parts in cases.items():
-        problem = gaisland.Problem(*parts, objectives={"a": "min", "b": "min"})
-        fronts = {
-            f"{search}, {budget:,}": [
-                gaisland.solve(
-                    problem, seed=seed, search={"type": search}, stop={"evaluations": budget}
-                ).front.costs()
-                for seed in numbered(seeds)
-            ]
-            for search, budget in (("nsga2", BUDGET), ("pareto", BUDGET // 2), ("pareto", BUDGET))
+def others(baselines="front_peers.json", seeds=5):
+    """Coupled problems. Each figure is a share of the hypervolume of all runs together."""
+    file, rows = Path(baselines), []
+    known = json.loads(file.read_text()) if file.exists() else {}
+    for name, design in DESIGNS.items():
+        problem, theirs = design_problem(design), known.setdefault(name, [])
+        for seed in numbered(seeds)[len(theirs) :]:
+            theirs.append(front_peers.nsga2_on(design, seed, BUDGETS, 50))
+            file.write_text(json.dumps(known))
+        classic = {"search": {"type": "nsga2"}, "population": 50}
+        runs = {
+            "pymoo NSGA-II": [[np.reshape(f, (-1, 2)) for f in run] for run in theirs[:seeds]],
+            "nsga2": [_fronts(problem, seed, **classic) for seed in numbered(seeds)],
+            "pareto": [_fronts(problem, seed) for seed in numbered(seeds)],
         }
-        best = moocore.filter_dominated(np.concatenate([f for fs in fronts.values() for f in fs]))
+        best = moocore.filter_dominated(np.vstack([r[-1] for rs in runs.values() for r in rs]))
         volume = moocore.Hypervolume(ref=best.max(axis=0) + 0.1 * np.ptp(best, axis=0))
-        shares = {
-            key: f"{median(map(volume, fs)) / volume(best):.2%}" for key, fs in fronts.items()
-        }
-        rows.append({"Problem": name} | shares)
+        row = {"Problem": name}
+        for search, found in runs.items():
+            shares = medians([volume(front) / volume(best) for front in run] for run in found)
+            row[search] = " / ".join(f"{100 * share:.1f}" for share in shares)
+        rows.append(row)
     table(rows)
 
 
