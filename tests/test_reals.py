@@ -107,6 +107,29 @@ def test_an_optimum_at_the_edge_of_a_region_that_gives_nan():
     assert evaluations(Real(4, -3, 3), cost, 1 + 1e-5) < 3000
 
 
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda v, x: v * (1 + 1e-6 * np.sin(1e11 * x.sum())), lambda v, x: float(f"{v:.6g}")],
+    ids=["jitter", "rounding"],
+)
+def test_a_descent_copes_with_a_simulation_of_six_digits(spoil):
+    def simulate(x):
+        return Outcome(spoil(WEIGHTS @ x**2, x), spoil(1 - x.sum(), x))
+
+    assert evaluations(Real(10, -1, 1), simulate, 1.001 / np.sum(1 / WEIGHTS), limit=2000) < 700
+
+
+def test_a_descent_along_a_kinked_boundary_has_feasible_records():
+    def design(x):
+        return Outcome(-WEIGHTS @ x, np.max((TURN @ x) ** 2) + x @ x - 1)
+
+    problem, stop = Problem(Real(10, -2, 2), design, compile=False), {"evaluations": 400}
+    reach = np.abs(TURN @ WEIGHTS).sum() / np.sqrt(11)  # at a corner, so the optimum is further
+    for seed in range(3):
+        result = solve(problem, seed=seed, stop=stop)
+        assert result.feasible and result.best < -reach
+
+
 def test_a_given_point_is_followed_though_random_ones_are_better():
     def well(x):
         return (

@@ -52,8 +52,9 @@ class Batch(NamedTuple):
         - `count`: the points asked for, of which some have been `sent`, and some `told`.
         - `seen`: the columns of scores that have ever been filled; `columns`, when the run began.
         - `least`: the lowest amount of any constraint so far; `most`, the highest violation.
+        - `rough`: whether noise or a plateau misled the last descent far from an optimum.
         """
-        status = record("count sent told seen columns", "least most")
+        status = record("count sent told seen columns rough", "least most")
         status["least"] = math.inf
         return status
 

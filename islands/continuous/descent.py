@@ -11,13 +11,24 @@ from islands.compiling import Function, copy
 from islands.continuous.algebra import fill, length, mix
 from islands.continuous.batch import AMOUNTS, FINEST, FOUND, NEAR, Batch, lag
 from islands.continuous.descent_memory import EPSILON, Memory
-from islands.continuous.differences import probe, read_gradients
-from islands.continuous.line_search import cross_kink, merit_of, search_line, try_steps
+from islands.continuous.differences import BLURS, probe, read_gradients
+from islands.continuous.line_search import (
+    MOST_BACKTRACKS,
+    cross_kink,
+    merit_of,
+    search_line,
+    try_retreat,
+    try_steps,
+)
 from islands.continuous.space import clipped
 from islands.core.scores import COST, VIOLATION
 
 MOST_RAISES = 12  # of the price, each tenfold; a constraint that still breaks cannot be met here
 NEARBY = 0.01  # the first step of a run that should keep to the basin in which it starts
+FRESH_STEP = 0.1  # the longest first step after the model has been thrown away
+LONG_SEARCH = 7  # tries along a line, beyond which its direction was a poor one
+# Shares of the merit. To be denied the smaller is to be misled, and the larger shows rough ground.
+SOME_GAIN, LARGE_GAIN = 1e-7, 1e-2
 
 
 def step_with(update: Function, plan: Function) -> Function:
@@ -43,6 +54,7 @@ def step_with(update: Function, plan: Function) -> Function:
             promising = -state.slope > 4 * EPSILON * abs(state.start)
             if planned & (promising | (memory.score[VIOLATION] > 0)):
                 try_steps(min(1.0, state.reach / length(memory.direction)), batch, memory)
+                try_retreat(batch, memory)
                 return
             going = _move(batch, memory)
         going = going or (not start and _raise_price(batch, memory))
@@ -61,7 +73,7 @@ def _begin(batch: Batch, memory: Memory) -> bool:
     copy(batch.points[FOUND], memory.point)
     copy(batch.scores[FOUND], memory.score)
     fill(memory.penalties, 0.0)
-    state.price, state.raised = 0.0, 0
+    state.price, state.raised, state.misled, status.rough = 0.0, 0, 0, 0
     if (status.columns > AMOUNTS) & ((status.least == 0) | (len(memory.probes) == 0)):
         status.columns = AMOUNTS
         state.price = state.enough or (abs(memory.score[COST]) or 1.0) / (status.most or 1.0)
@@ -90,6 +102,23 @@ def _raise_price(batch: Batch, memory: Memory) -> bool:
     return True
 
 
+def _was_misled(batch: Batch, memory: Memory) -> bool:
+    """Count a gradient that promised a gain in vain, or that shows no slope at all.
+
+    A first step has no model to set its length, so only its failure counts. Without constraints
+    the cause is more often a narrow valley, so central differences are tried first.
+    """
+    state = memory.state[0]
+    flat = (state.tries == 0) & (length(memory.gradients[COST]) == 0)
+    futile = state.tries > (LONG_SEARCH if state.iteration else MOST_BACKTRACKS)
+    futile &= (batch.status[0].columns > AMOUNTS) | (state.sides == 2) | (state.misled > 0)
+    futile &= (-state.slope > SOME_GAIN * abs(state.start)) & (not state.price)
+    if (flat | futile) & (state.misled == 0):
+        batch.status[0].rough = flat | (-state.slope > LARGE_GAIN * abs(state.start))
+    state.misled += flat | futile
+    return flat | futile
+
+
 def _move(batch: Batch, memory: Memory) -> bool:
     """Take the best step found. Return whether to go on."""
     state, point, direction = memory.state[0], memory.point, memory.direction
@@ -101,6 +130,13 @@ def _move(batch: Batch, memory: Memory) -> bool:
     mix(memory.step, state.best, memory.step, 0.0)
     if state.best:
         copy(memory.reached, memory.score)
+    if _was_misled(batch, memory):
+        if state.misled < len(BLURS):  # The model was built from such gradients, so it goes too.
+            _forget(state)
+            state.reach = min(state.reach, FRESH_STEP)
+            return True
+        if state.misled > len(BLURS):
+            return False
     state.probed = state.tries = 0
     state.iteration, state.reach = state.iteration + 1, max(state.reach, 4 * length(direction))
     state.noise, state.pace = EPSILON * size, max(gain, state.pace / 2)

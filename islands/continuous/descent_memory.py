@@ -29,6 +29,7 @@ class Memory(NamedTuple):
     spacings: np.ndarray
     lengths: np.ndarray  # of the steps being tried
     reached: np.ndarray  # the score of the best of them
+    retreat: np.ndarray  # a step back inside the constraints, if one is to be tried
     work: np.ndarray
 
     @staticmethod
@@ -36,11 +37,12 @@ class Memory(NamedTuple):
         size, columns = batch.space.reals, batch.scores.shape[1]
         line = "slope start best at_best short at_short long at_long"
         state = record(
-            "iteration probed sides tries turned raised",
+            "iteration probed sides tries turned raised misled",
             f"reach price enough noise curvature pace {line}",
         )
         shapes: list[Any] = [len(batch.space.axes), columns, (columns, size), (rows, size)]
-        shapes += [size, size, size, columns, columns, (probes, size), size, LENGTHS, columns, size]
+        shapes += [size, size, size, columns, columns, (probes, size), size, LENGTHS, columns]
+        shapes += [size, size]
         return Memory(state, *map(np.zeros, shapes))
 
 

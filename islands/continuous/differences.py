@@ -9,6 +9,9 @@ from islands.continuous.descent_memory import Memory, place
 from islands.core.scores import COST
 
 WIDEST = 1e-5  # spacing. A wider one would measure the curvature as well as the slope
+# The least spacing, after each time that a gradient has misled. A solver's tolerance or a rounded
+# output swamps a narrow difference, and a wide one spans a kink (implicit filtering: Kelley, 2011).
+BLURS = (0.0, 1e-5, 1e-3)
 
 
 def _orient(batch: Batch, memory: Memory) -> None:
@@ -21,8 +24,10 @@ def _orient(batch: Batch, memory: Memory) -> None:
     state, box, size = memory.state[0], batch.space.box, len(memory.step)
     free = batch.status[0].columns == AMOUNTS
     turned = free & (2 * state.iteration > size) & (len(memory.probes) > 0)
+    blur = BLURS[min(state.misled, len(BLURS) - 1)]
+    widest = max(WIDEST, blur)
     for k in range(size):
-        turned &= min(memory.point[k] - box.low[k], box.high[k] - memory.point[k]) > WIDEST
+        turned &= min(memory.point[k] - box.low[k], box.high[k] - memory.point[k]) > widest
     usual = 2 * math.sqrt(state.noise / state.curvature) if state.curvature else 1e-8
     for k in range(size):
         spacing = max(usual, 1e-13 * abs(memory.point[k]) + (FINEST if free else 1e-9))
@@ -30,7 +35,7 @@ def _orient(batch: Batch, memory: Memory) -> None:
             copy(memory.model[k], memory.probes[k])
             reach = orthonormalise(memory.probes, k, memory.work)
             spacing = max(spacing, 2 * math.sqrt(state.noise) * reach)
-        spacing = min(spacing * state.sides**2, WIDEST)
+        spacing = min(max(spacing * state.sides**2, blur), widest)
         memory.spacings[k] = spacing if memory.point[k] + spacing <= box.high[k] else -spacing
     state.turned = turned
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from islands.compiling import copy
-from islands.continuous.algebra import vertex
+from islands.continuous.algebra import length, vertex
 from islands.continuous.batch import AMOUNTS, Batch
 from islands.continuous.descent_memory import EPSILON, LENGTHS, Memory, place
 from islands.core.scores import COST
@@ -33,6 +33,14 @@ def try_steps(guess: float, batch: Batch, memory: Memory) -> None:
     for row in range(count):
         memory.lengths[row] = guess * math.pow(0.5 if row % 2 else 1.6, (row + 1) // 2)
         place(row, memory.direction, memory.lengths[row], batch, memory)
+
+
+def try_retreat(batch: Batch, memory: Memory) -> None:
+    """Add the retreat to the steps asked for. It may set a record, but the descent stays put."""
+    if length(memory.retreat):
+        row = max(1, batch.status[0].count - 1)
+        batch.status[0].count, memory.lengths[row] = row + 1, 0.0
+        place(row, memory.retreat, 1.0, batch, memory)
 
 
 def _narrow(batch: Batch, memory: Memory) -> None:

@@ -22,7 +22,7 @@ AT_BEST, KICKED, ANYWHERE, AT_FOUND = range(4)
 GAIN = 1e-12  # a smaller share of the cost is not worth refining
 NEWS = 1e-7  # and a smaller one than this earns no credit
 BONUS = 4  # the weight that a turn with all the credit adds, in units of its own
-STEERING = 4  # multiplies the weight of a turn that steers by constraints, where there are any
+STEERING = 4  # multiplies the weight of a turn that steers by constraints, where it can
 HEAD_START = 100  # evaluations for each variable, by which heavier turns come first
 
 
@@ -101,11 +101,16 @@ def _first_slot(population: Population) -> int:
     return population.ranking[0]
 
 
+def _can_steer(batch: Batch) -> bool:
+    """Whether there are constraints, and gradients good enough to follow them by."""
+    return (batch.status[0].seen > AMOUNTS) & (not batch.status[0].rough)
+
+
 def _close(batch: Batch, schedule: Schedule, turns: np.ndarray) -> int:
     """Settle the account of the turn that has ended. Return the one that follows it, or -1."""
     state, found, best = schedule.state[0], batch.scores[FOUND], batch.scores[BEST]
     turn, weight, credits = turns[state.turn], turns[state.leader].weight, schedule.credits
-    if turns[state.leader].steers & (batch.status[0].seen > AMOUNTS):
+    if turns[state.leader].steers & _can_steer(batch):
         weight *= STEERING
     column = COST if found[VIOLATION] == best[VIOLATION] else VIOLATION
     gain, size = best[column] - found[column], abs(found[column])
@@ -126,9 +131,9 @@ def _choose(batch: Batch, schedule: Schedule, turns: np.ndarray) -> int:
         state.leader, state.opened = state.opened, state.opened + 1
         if turns[state.leader].opens:
             return state.leader
-    earliest, constrained = math.inf, batch.status[0].seen > AMOUNTS
+    earliest, steering = math.inf, _can_steer(batch)
     for i in range(len(turns)):
-        delay = 0 if turns[i].steers & constrained else HEAD_START * len(batch.space.axes)
+        delay = 0 if turns[i].steers & steering else HEAD_START * len(batch.space.axes)
         clock = schedule.clocks[i] + delay / turns[i].weight
         if clock < earliest:
             state.leader, earliest = i, clock

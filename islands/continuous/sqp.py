@@ -12,12 +12,13 @@ from islands.continuous.algebra import add_rows, dot, fill, length, mix, set_dia
 from islands.continuous.batch import AMOUNTS, Batch, Method
 from islands.continuous.descent_memory import Memory
 from islands.continuous.quadratic_program import Program, project
-from islands.core.scores import COST
+from islands.core.scores import COST, VIOLATION
 
 MOST_WITH_CONSTRAINTS = 400  # variables. Only a full model can steer by each constraint
 MARGIN = 1e-10  # steps aim this far inside a constraint, so that rounding leaves them feasible
 RELAXATIONS = 8  # of constraints that conflict, before a step asks nothing of them
 DAMPING = 0.2  # Powell's: the least share of the expected curvature that an update may use
+RETREAT_EVERY = 4  # iterations
 
 
 def method(batch: Batch) -> Method:
@@ -89,10 +90,29 @@ def _solve(memory: Memory, program: Program, count: int) -> bool:
     return False
 
 
+def _plan_retreat(batch: Batch, memory: Memory, program: Program) -> None:
+    """Now and then, find the nearest point that is as far inside each constraint as this is out.
+
+    The steps approach a boundary from outside, and along a kink they may never reach it.
+    """
+    size = len(memory.step)
+    fill(memory.retreat, 0.0)
+    if (memory.score[VIOLATION] == 0) | ((memory.state[0].iteration + 1) % RETREAT_EVERY > 0):
+        return
+    count = _linearise(batch, memory, program)
+    for row in range(2 * size, count):
+        j = row - 2 * size + AMOUNTS
+        program.limits[row] -= min(max(memory.score[j], 0.0), batch.room[j]) * program.scales[row]
+    fill(memory.step, 0.0)
+    if project(memory.step, program, count):
+        add_rows(memory.retreat, memory.model, memory.step, size)
+
+
 def _plan(batch: Batch, memory: Memory, program: Program) -> bool:
     """Solve for the step, and raise the penalties until the merit falls along it."""
     state, score, direction = memory.state[0], memory.score, memory.direction
     state.slope, columns = 0.0, batch.status[0].columns
+    _plan_retreat(batch, memory, program)
     fill(direction, 0.0)
     if not _solve(memory, program, _linearise(batch, memory, program)):
         return False
