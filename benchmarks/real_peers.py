@@ -58,6 +58,19 @@ def pycma(task, seed):
         search.tell(asked, [task(_rounded(task, x)) for x in asked])
 
 
+def pycma_with_penalty(task, seed):
+    """With the task's own weights for its constraints. The population doubles at each restart."""
+    import cma
+
+    def merit(x):
+        row = np.atleast_1d(task(x))
+        return np.nan_to_num(row[0] + np.dot(task.weights, np.maximum(row[1:], 0)), nan=1e300)
+
+    options = {"seed": seed, "verbose": -9, "bounds": [0, 1], "tolfun": 1e-6}
+    options["popsize_factor"] = 2 ** min(seed % 1000, 8)
+    cma.CMAEvolutionStrategy(_start(task, seed), 0.25, options).optimize(merit)
+
+
 def cma_with_margin(task, seed):
     """`cmaes.CMAwM`, restarted likewise."""
     from cmaes import CMAwM
@@ -121,7 +134,7 @@ def scipy_slsqp(task, seed):
 
     @functools.cache
     def row(*point):
-        return np.array(task(_rounded(task, task.low + span * point)))
+        return np.atleast_1d(task(_rounded(task, task.low + span * point)))
 
     def slack(point):
         equal, rest = row(*point)[1:split], row(*point)[split:]

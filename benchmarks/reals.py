@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import real_peers
+import real_simulations
 import real_suites as suites
 from harness import median, pinned, run_sections, table
 from numba import njit
@@ -133,6 +134,21 @@ def constrained(seeds=3, limit=20_000, keep=""):
     table([*rows, {"": "mean"} | {s: _cell([[n] for n in c], limit) for s, c in counts.items()}])
 
 
+def simulations(runs=10, keep=""):
+    """The median excess over the best known cost, in per cent, at each of three budgets."""
+    peers = real_peers.pycma_with_penalty, real_peers.scipy_slsqp, real_peers.scipy_de
+    excesses, suite = np.r_[np.inf, 100 * real_simulations.GAPS], real_simulations.simulations
+    for budget in 300, 1500, 10_000:
+        rows = {name: {f"{budget:,} evaluations": name} for name in real_simulations.SIMULATIONS}
+        for solver in ours, *peers:
+            kept, numbers = "" if solver is ours else keep, range(FIRST, FIRST + runs)
+            each = [measured(solver, suite, (budget,), seed, kept) for seed in numbers]
+            for name, row in rows.items():
+                excess = median(excesses[sum(map(bool, run[name]))] for run in each)
+                row[solver.__name__] = f"{float(f'{excess:.2g}'):g}"
+        table(list(rows.values()))
+
+
 def cassini(seeds=3, trajectories=1_500_000):
     numbers = range(FIRST, FIRST + seeds)
     runs = [measured(ours, suites.cassini, (trajectories,), seed) for seed in numbers]
@@ -189,4 +205,5 @@ def many_cores(seeds=3, evaluations=10_000):
 
 
 if __name__ == "__main__":
-    run_sections(bbob, short_bbob, mixed_integer, constrained, cassini, cma_rate, many_cores)
+    counts = bbob, short_bbob, mixed_integer, constrained, simulations, cassini
+    run_sections(*counts, cma_rate, many_cores)
