@@ -169,5 +169,4 @@ def _designs():
     }
 
 
-#: The last three had no part in choosing the defaults.
 DESIGNS = _designs()

@@ -17,6 +17,8 @@ from islands.pareto.archive import COUNT
 from islands.pareto.elite import SCALE
 from islands.pareto.pools import (
     ARCHIVE,
+    CROWD,
+    CROWDED,
     ELITE,
     INCUMBENTS,
     LEADER,
@@ -32,7 +34,8 @@ from islands.pareto.variation import FAR, HOP, JUMP, LEAD, NEAR, NEXT, OTHER, OW
 POOL, WAY = 0, 1
 POOL_PACE, WAY_PACE = 0.02, 0.04  # how far one child moves a merit
 AT_RANDOM = 0.15  # the share of choices that ignore merit
-LEADING = 0.35  # the share of children that are line searches by a leader, at first
+EXPLORING = 0.3  # the share of children from the crowd; it pays too late to be chosen by merit
+LEADING = 0.35  # the share of the others that are line searches by a leader, at first
 LATER = 0.3  # the part of that share which they keep
 DRAWS = 8  # of which the nearest is a neighbour
 ATTEMPTS = 4  # at a child that differs from its parents
@@ -51,7 +54,7 @@ class Mating(NamedTuple):
 
     @staticmethod
     def new(size: int, width: int, ways: int, opening: int, *sector: int) -> "Mating":
-        merits = np.full(RELAXED + 1, 0.3), np.full((RELAXED + 1, ways), 0.3)
+        merits = np.full(CROWD + 1, 0.3), np.full((CROWD + 1, ways), 0.3)
         children = np.zeros((size, 2), np.int8), np.zeros((size, width))
         family = np.zeros(LEAD + 1, np.int32)
         return Mating(*merits, *children, family, np.array([opening]), *sector)
@@ -65,7 +68,9 @@ def breed(
     for _ in range(ATTEMPTS):
         relaxing = constrained and below(rng, 2) == 0
         share = min(1.0, max(LATER, mating.opening[0] / (1 + tally[BORN])))
-        if mating.opening[0] and unit(rng) < LEADING * share:
+        if len(pools.crowd) and unit(rng) < EXPLORING:
+            pool, way = CROWD, _draw(mating.way_merits[CROWD], rng)
+        elif mating.opening[0] and unit(rng) < LEADING * share:
             pool = RELAXED_LEADER if relaxing else LEADER
             way = (JUMP, HOP, HOP, STEP)[below(rng, 4)]
         else:
@@ -73,7 +78,7 @@ def breed(
             if not pools.elite.filled[0] and ELITE <= pool <= ARCHIVE:
                 pool = RELAXED if relaxing else INCUMBENTS
             way = _draw(mating.way_merits[pool], rng)
-        relaxing = relaxing if INCUMBENTS <= pool <= ARCHIVE else pool != LEADER
+        relaxing = pool != LEADER and (relaxing or RELAXED_LEADER <= pool <= RELAXED)
         family[LEAD] = pools.relaxed.rows[0] if relaxing else pools.incumbents.rows[0]
         _gather(pools, pool, mating, rng)
         mating.choices[number, POOL], mating.choices[number, WAY] = pool, way
@@ -135,6 +140,9 @@ def _gather(pools: Pools, pool: int, mating: Mating, rng: Rng) -> None:
                 place = below(rng, len(rows))
                 if low <= scores[rows[place], COST] <= high:
                     break
+    elif pool == CROWD:
+        rows = near = pools.crowd[: min(pools.counts[CROWDED], len(pools.crowd) // 2)]
+        place = min(below(rng, len(rows)), below(rng, len(rows)))  # a tournament of two
     family[OWN] = family[NEAR] = rows[place]
     family[FAR], family[OTHER] = rows[below(rng, len(rows))], rows[below(rng, len(rows))]
     family[PAST] = pools.past[below(rng, min(REMEMBERED, pools.counts[REPLACED]))]

@@ -3,7 +3,8 @@
 The incumbents close in on the front, and the first of them is the leader, which aims at its middle.
 The relaxed incumbents do the same without regard to the constraints, as CCMO's second population
 does (Tian, Zhang, Xiao, Zhang and Jin, 2021). The elite spreads along the front, and the archive
-fills it in.
+fills it in. All those soon descend from one individual, so the crowd, which is ranked as in
+NSGA-II, also keeps dominated ones, which may lie in other valleys.
 """
 
 import math
@@ -19,11 +20,12 @@ from islands.pareto.archive import Archive, offer
 from islands.pareto.dominance import is_finite
 from islands.pareto.elite import Elite, challenge
 from islands.pareto.incumbents import Incumbents, directions, improve
+from islands.pareto.sorting import Sorting, rank_by_fronts
 
-LEADER, INCUMBENTS, ELITE, ARCHIVE, RELAXED_LEADER, RELAXED = range(6)
+LEADER, INCUMBENTS, ELITE, ARCHIVE, RELAXED_LEADER, RELAXED, CROWD = range(7)
 SUBPROBLEMS = 8  # each with its incumbent. So few converge quickly, and the elite adds the spread
 REMEMBERED = 32  # replaced incumbents, away from which children are moved
-REPLACED, OPEN, SHOWN = range(3)  # the cells of `Pools.counts`
+REPLACED, OPEN, SHOWN, CROWDED = range(4)  # the cells of `Pools.counts`
 
 # A child's reward is about 1 for a usual gain in hypervolume, and these for lesser successes.
 FOR_AN_INCUMBENT, FOR_THE_RELAXED, FOR_THE_ARCHIVE = 0.05, 0.01, 0.02
@@ -39,13 +41,16 @@ class Pools(NamedTuple):
     incumbents: Incumbents
     relaxed: Incumbents
     past: np.ndarray  # the rows that hold the latest incumbents to be replaced
-    counts: np.ndarray  # of those, of the pools in use, and of the island's current members
+    crowd: np.ndarray  # its rows, best first, and then as many for newcomers; there may be none
+    counts: np.ndarray  # of the replaced, the pools in use, the members, and the crowd's full rows
     usual_gain: np.ndarray  # in one cell, as a logarithm
 
     @staticmethod
-    def empty(like: Individuals, objectives: int, elite: int, archive: int, width: int) -> "Pools":
+    def empty(
+        like: Individuals, objectives: int, elite: int, crowd: int, archive: int, width: int
+    ) -> "Pools":
         aims = directions(max(SUBPROBLEMS, objectives + 1), objectives)
-        sizes = [2 * archive, elite + 1, len(aims), len(aims), REMEMBERED]
+        sizes = [2 * archive, elite + 1, len(aims), len(aims), REMEMBERED, 2 * crowd]
         rows = np.split(np.arange(sum(sizes), dtype=np.int32), np.cumsum(sizes))
         return Pools(
             Archive.like(like, objectives, archive, sum(sizes[1:]) + 1, width),
@@ -53,7 +58,8 @@ class Pools(NamedTuple):
             Incumbents.empty(rows[2], aims, constrained=True),
             Incumbents.empty(rows[3], aims, constrained=False),
             past=rows[4],
-            counts=np.array([0, RELAXED_LEADER, 0]),
+            crowd=rows[5],
+            counts=np.array([0, RELAXED_LEADER, 0, 0]),
             usual_gain=np.array([-5.0]),
         )
 
@@ -68,6 +74,16 @@ def fetch(archive: Archive, row: int, population: Population, slot: int) -> None
     copy(archive.raw[row], population.raw[slot])
     copy(archive.scores[row], population.scores[slot])
     population.origins[slot] = archive.origins[row]
+
+
+@inline
+def join_crowd(pools: Pools, population: Population, slot: int, work: Sorting) -> None:
+    """Add an individual to the crowd. Once its rows are full, the better half stays."""
+    store(pools.archive, pools.crowd[pools.counts[CROWDED]], population, slot)
+    pools.counts[CROWDED] += 1
+    if pools.counts[CROWDED] == len(pools.crowd):
+        rank_by_fronts(pools.archive.scores, pools.crowd, work)
+        pools.counts[CROWDED] //= 2
 
 
 @inline

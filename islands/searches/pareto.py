@@ -22,7 +22,8 @@ from islands.pareto.effects import Effects
 from islands.pareto.elite import SCALE, reframe
 from islands.pareto.incumbents import rescale
 from islands.pareto.mating import POOL, WAY, Mating, breed, credit, leader_of, sector_of
-from islands.pareto.pools import RELAXED_LEADER, SHOWN, Pools, enter, fetch, store
+from islands.pareto.pools import RELAXED_LEADER, SHOWN, Pools, enter, fetch, join_crowd, store
+from islands.pareto.sorting import Sorting
 from islands.pareto.variation import OWN, STEP, Variables
 from islands.problem import Problem
 from islands.searches import parallel
@@ -82,9 +83,10 @@ class Pareto(Archiving):
         else:
             make, ways, opening = self._for_any, variation.ANY_WAYS, 0
         objectives, archive = problem.objective_count, self.settings.archive
-        self._pools = pools = Pools.empty(
-            self.take([]), objectives, min(size, LARGEST_ELITE), archive, width
-        )
+        elite = min(size, LARGEST_ELITE)
+        # The crowd pays on real variables, while the objectives are few enough to sort by fronts.
+        crowd = elite // 2 if opening and objectives <= 3 else 0
+        self._pools = pools = Pools.empty(self.take([]), objectives, elite, crowd, archive, width)
         sector = self.tally[NUMBER] % sectors
         self._mating = mating = Mating.new(size, width, ways, opening, sector, sectors)
         self.archive = pools.archive
@@ -92,7 +94,9 @@ class Pareto(Archiving):
         self.keep_until_restart(pools=pools, mating=mating, model=model)
 
         breeding = hooks.bind(breed, pools, mating, self.tally, vary, hooks.rng)
-        absorb = hooks.bind(_absorb, population, pools, mating, learn)
+        rows = len(pools.archive.raw)
+        work = hooks.private(f"crowd {rows}", Sorting.scratch(rows, objectives))
+        absorb = hooks.bind(_absorb, population, pools, mating, learn, work)
         state = population, pools.archive, mating.family, self.parents
         survive = hooks.bind(_survive, population, pools, absorb, lag)
         propose = hooks.bind(_propose, *state, absorb, breeding, lag)
@@ -174,6 +178,7 @@ def _absorb(
     pools: Pools,
     mating: Mating,
     learn: Hook,
+    work: Sorting,
 ) -> None:
     """Offer the pools a migrant, or else the individual in `slot`, which may be child `number`."""
     ranking, size = population.ranking, population.tally[MEMBERS]
@@ -181,6 +186,8 @@ def _absorb(
     pool = mating.choices[number, POOL] if number >= 0 else -1
     lead = pools.relaxed if pool == RELAXED_LEADER else pools.incumbents
     reward, leads = enter(pools, population, slot, lead)
+    if len(pools.crowd):
+        join_crowd(pools, population, slot, work)
     if migrant and reward:
         ranking[size - 1], ranking[size] = slot, ranking[size - 1]
     if number >= 0:
