@@ -16,11 +16,11 @@ from islands.continuous.space import Space
 from islands.core.rng import Rng
 from islands.core.scores import COST, VIOLATION
 
-GO_ON, NEAR, FAR, WIDE = range(4)  # how widely a new run should look
+GO_ON, NEAR, FAR, WIDE = range(4)  # They say how widely a new run should look.
 # The last rows hold the best of this run, the best of all before it, and a second parent.
 FOUND, BEST, DONOR, SPARE_ROWS = -1, -2, -3, 3
-AMOUNTS = 2  # the first column of constraints; an equality has two, one for each side
-FINEST = 1e-18  # no step is smaller, even towards an optimum at zero
+AMOUNTS = 2  # The constraints start at this column. An equality has two, one for each side.
+FINEST = 1e-18  # No step is smaller, even towards an optimum at zero.
 
 
 def record(whole: str, real: str = "") -> np.ndarray:
@@ -32,13 +32,13 @@ def record(whole: str, real: str = "") -> np.ndarray:
 @by_reference
 class Batch(NamedTuple):
     points: np.ndarray
-    scores: np.ndarray  # the violation, the cost, and each constraint's amount
+    scores: np.ndarray  # A row holds the violation, the cost, and each constraint's amount.
     status: np.ndarray
-    room: np.ndarray  # for each column, how far inside its constraint a point can be
+    room: np.ndarray  # It says how far inside each column's constraint a point can be.
     space: Space
     rng: Rng
-    width: int  # how many points are worth asking for at once
-    full_matrix: int  # the most variables for which a method keeps one
+    width: int  # This many points are worth asking for at once.
+    full_matrix: int  # A method keeps one for up to this many variables.
     # These change a row: see moves.py.
     scatter: Hook
     kick: Hook
@@ -65,8 +65,8 @@ class Batch(NamedTuple):
 
 class Method(NamedTuple):
     step: Function
-    memory: Any  # a named tuple of arrays, which checkpoints keep
-    extras: tuple[Any, ...] = ()  # constants and working space
+    memory: Any  # Checkpoints keep this named tuple of arrays.
+    extras: tuple[Any, ...] = ()  # These are constants and working space.
 
 
 def lag(scores: np.ndarray, cost: float) -> float:

@@ -10,8 +10,8 @@ from islands.continuous.batch import FOUND, Batch, Method, record
 from islands.core.scores import COST, VIOLATION
 from islands.operators.vectors import once_more
 
-PATIENCE = 3  # failures in a row for each neighbour, by which nearly all have been tried
-MOST_OPTIONS = 10_000  # that count as neighbours, so that a long permutation's climb still ends
+PATIENCE = 3  # After this many failures in a row for each neighbour, nearly all have been tried.
+MOST_OPTIONS = 10_000  # No more count as neighbours, so that a long permutation's climb still ends.
 
 
 @by_reference

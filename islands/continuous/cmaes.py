@@ -32,10 +32,12 @@ from islands.continuous.space import cell
 from islands.core.rng import below, unit
 from islands.core.scores import COST, VIOLATION
 
-SETTLED = 1.5  # a whole number has settled once it must be scaled up this much to keep moving
-WIDE_SIGMA, NEAR_SIGMA = 0.2, 1e-3  # the first step sizes, as shares of each variable's range
-ALWAYS_FULL = 20  # variables, up to which a few directions would be no cheaper than a full shape
-IDLE_WINDOWS = 3  # in a row without a gain, after which a run has stalled
+SETTLED = 1.5  # A whole number has settled once it must be scaled up this much to keep moving.
+# The first step sizes are these shares of each variable's range.
+WIDE_SIGMA, NEAR_SIGMA = 0.2, 1e-3
+# Up to this many variables, a few directions would be no cheaper than a full shape.
+ALWAYS_FULL = 20
+IDLE_WINDOWS = 3  # After this many in a row without a gain, a run has stalled.
 # Drawing from a table of quantiles is much quicker than computing a normal number.
 NORMALS = np.array([NormalDist().inv_cdf((i + 0.5) / 1024) for i in range(1024)])
 NORMALS /= math.sqrt(math.fsum(NORMALS**2) / len(NORMALS))
@@ -46,21 +48,21 @@ class Memory(NamedTuple):
     state: np.ndarray
     mean: np.ndarray
     scales: np.ndarray
-    spreads: np.ndarray  # the variance of each coordinate of `shape(z)`, as lately sampled
+    spreads: np.ndarray  # Each coordinate of `shape(z)` has lately been sampled with this variance.
     shape: np.ndarray
     path: np.ndarray
-    normals: np.ndarray  # each sample's `z`, and then the path
-    steps: np.ndarray  # their shapes
-    weights: np.ndarray  # by rank
-    penalties: np.ndarray  # for each constraint, in units of the costs' spread
-    parents: np.ndarray  # the best samples, whose labels the next ones inherit
+    normals: np.ndarray  # It holds each sample's `z`, and then the path.
+    steps: np.ndarray  # These are their shapes.
+    weights: np.ndarray  # They go by rank.
+    penalties: np.ndarray  # Each constraint has one, in units of the costs' spread.
+    parents: np.ndarray  # The next samples inherit the labels of these best ones.
 
 
 @by_reference
 class Work(NamedTuple):
     merits: np.ndarray
     ranks: np.ndarray
-    factors: np.ndarray  # a weight for each sample
+    factors: np.ndarray  # Each sample has a weight here.
     column: np.ndarray
     vector: np.ndarray
     table: np.ndarray
@@ -157,7 +159,8 @@ def _set_rates(memory: Memory) -> None:
     mass = state.mass = positive * positive / squares
     state.path_rate = (mass + 2) / (n + mass + 5)
     state.damping = 1 + state.path_rate + 2 * max(0.0, math.sqrt((mass - 1) / (n + 1)) - 1)
-    freedom = (n + 1) / 2 if len(memory.shape) == n else 1.0  # parameters for each variable
+    # Each variable has this many parameters.
+    freedom = (n + 1) / 2 if len(memory.shape) == n else 1.0
     one = 1 / (2 * (freedom + 1) * (n + 1) ** 0.75 + mass / 2)
     many = min(1.3 * one * (mass + 1 / mass - 2 + size / (2 * size + 10)), 1 - one)
     state.rank_one, state.rank_many = one, many

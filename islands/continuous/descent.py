@@ -23,10 +23,11 @@ from islands.continuous.line_search import (
 from islands.continuous.space import clipped
 from islands.core.scores import COST, VIOLATION
 
-MOST_RAISES = 12  # of the price, each tenfold; a constraint that still breaks cannot be met here
-NEARBY = 0.01  # the first step of a run that should keep to the basin in which it starts
-FRESH_STEP = 0.1  # the longest first step after the model has been thrown away
-LONG_SEARCH = 7  # tries along a line, beyond which its direction was a poor one
+# Each raises the price tenfold. A constraint that still breaks cannot be met here.
+MOST_RAISES = 12
+NEARBY = 0.01  # With this first step, a run keeps to the basin in which it starts.
+FRESH_STEP = 0.1  # No first step is longer after the model has been thrown away.
+LONG_SEARCH = 7  # If a line takes more tries, its direction was a poor one.
 # Shares of the merit. To be denied the smaller is to be misled, and the larger shows rough ground.
 SOME_GAIN, LARGE_GAIN = 1e-7, 1e-2
 

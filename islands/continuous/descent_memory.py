@@ -9,8 +9,8 @@ from islands.compiling.packing import by_reference
 from islands.continuous.batch import Batch, record
 from islands.continuous.space import clipped
 
-EPSILON = 2.0**-52  # the relative rounding error of a float
-LENGTHS = 8  # the most steps along one line that are tried at once
+EPSILON = 2.0**-52  # This is the relative rounding error of a float.
+LENGTHS = 8  # Up to this many steps along one line are tried at once.
 
 
 @by_reference
@@ -18,18 +18,18 @@ class Memory(NamedTuple):
     state: np.ndarray
     point: np.ndarray
     score: np.ndarray
-    gradients: np.ndarray  # a row for each column of the score
-    model: np.ndarray  # what the method knows of the curvature
-    direction: np.ndarray  # the step to be tried, and then the one that was taken
-    step: np.ndarray  # the same, in the method's own terms
-    previous: np.ndarray  # the gradient of the Lagrangian before the step
-    multipliers: np.ndarray  # for each column of the score; the cost's is 1
-    penalties: np.ndarray  # the weight of each constraint in the merit
-    probes: np.ndarray  # the directions of the differences, unless they are the axes
+    gradients: np.ndarray  # Each column of the score has a row.
+    model: np.ndarray  # It holds what the method knows of the curvature.
+    direction: np.ndarray  # It holds the step to be tried, and then the one that was taken.
+    step: np.ndarray  # This is the same, in the method's own terms.
+    previous: np.ndarray  # The Lagrangian had this gradient before the step.
+    multipliers: np.ndarray  # Each column of the score has one, and the cost's is 1.
+    penalties: np.ndarray  # They weigh each constraint in the merit.
+    probes: np.ndarray  # The differences take these directions, unless they take the axes.
     spacings: np.ndarray
-    lengths: np.ndarray  # of the steps being tried
-    reached: np.ndarray  # the score of the best of them
-    retreat: np.ndarray  # a step back inside the constraints, if one is to be tried
+    lengths: np.ndarray  # The steps being tried have these.
+    reached: np.ndarray  # The best of them has this score.
+    retreat: np.ndarray  # It holds a step back inside the constraints, if one is to be tried.
     work: np.ndarray
 
     @staticmethod

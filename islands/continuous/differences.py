@@ -8,7 +8,7 @@ from islands.continuous.batch import AMOUNTS, FINEST, SPARE_ROWS, Batch
 from islands.continuous.descent_memory import Memory, place
 from islands.core.scores import COST
 
-WIDEST = 1e-5  # spacing. A wider one would measure the curvature as well as the slope
+WIDEST = 1e-5  # A wider spacing would measure the curvature as well as the slope.
 # The least spacing, after each time that a gradient has misled. A solver's tolerance or a rounded
 # output swamps a narrow difference, and a wide one spans a kink (implicit filtering: Kelley, 2011).
 BLURS = (0.0, 1e-5, 1e-3)

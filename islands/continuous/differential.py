@@ -14,8 +14,8 @@ from islands.core.ranking import sift_up
 from islands.core.rng import below
 from islands.core.scores import COST, VIOLATION
 
-LARGEST = 256  # population, which grows by half in each wide run
-PATIENCE = 30  # generations in which the median does not gain
+LARGEST = 256  # The population grows by half in each wide run, up to this.
+PATIENCE = 30  # The median may go this many generations without a gain.
 
 
 @by_reference

@@ -12,7 +12,7 @@ from islands.continuous.batch import Batch, Method
 from islands.continuous.descent_memory import Memory
 from islands.core.scores import COST
 
-PAIRS = 20  # of a step and its change of gradient, newest first, in the rows of the model
+PAIRS = 20  # The model's rows hold this many steps and their changes of gradient, newest first.
 
 
 def method(batch: Batch) -> Method:

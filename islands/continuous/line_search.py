@@ -13,7 +13,7 @@ from islands.core.scores import COST
 
 # The most tries to improve a step that gains, to shorten one that does not, and to cross a kink.
 MOST_REFINEMENTS, MOST_BACKTRACKS, MOST_BISECTIONS = 6, 12, 16
-WORTH_A_TRY = 0.02  # the share of the gain so far that a further try must promise
+WORTH_A_TRY = 0.02  # A further try must promise this share of the gain so far.
 # Goldstein's conditions: a step should gain between these shares of what the slope promised.
 LEAST_SHARE, MOST_SHARE = 1e-4, 0.8
 

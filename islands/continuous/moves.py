@@ -47,7 +47,7 @@ def _kick(row: int, points: np.ndarray, space: Space, rng: Rng, nudge: Hook) -> 
     """Move a point enough to leave its basin: a few genes a long way, or all a little."""
     reach, chosen, few = 0.03 ** unit(rng), below(rng, space.reals), below(rng, 2)
     if nudge.address and (below(rng, 4) or not space.reals):
-        reach, few = 0.01, 0  # the reals only leave any kink that they are on
+        reach, few = 0.01, 0  # The reals only leave any kink that they are on.
         call(nudge, row)
         while once_more(rng):
             call(nudge, row)

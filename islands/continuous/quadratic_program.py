@@ -9,7 +9,7 @@ from islands.compiling import copy
 from islands.compiling.packing import by_reference
 from islands.continuous.algebra import dot, fill, length, mix, orthonormalise
 
-DEPENDENT = 1e-10  # a normal this close to the span of the active ones adds no direction
+DEPENDENT = 1e-10  # A normal this close to the span of the active ones adds no direction.
 
 
 @by_reference
@@ -18,12 +18,12 @@ class Program(NamedTuple):
 
     normals: np.ndarray
     limits: np.ndarray
-    scales: np.ndarray  # by which each was brought to that length
+    scales: np.ndarray  # These brought each to that length.
     multipliers: np.ndarray
     active: np.ndarray
-    basis: np.ndarray  # the active normals, made orthonormal
-    triangle: np.ndarray  # the active normals in that basis
-    release: np.ndarray  # how fast each active multiplier falls as a new one rises
+    basis: np.ndarray  # These are the active normals, made orthonormal.
+    triangle: np.ndarray  # It holds the active normals in that basis.
+    release: np.ndarray  # Each active multiplier falls this fast as a new one rises.
 
     @staticmethod
     def new(size: int, constraints: int) -> "Program":

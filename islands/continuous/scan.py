@@ -17,11 +17,11 @@ from islands.continuous.space import snapped
 from islands.core.rng import below, unit
 from islands.core.scores import COST
 
-SAMPLES = 256  # on each line, at most
-PATIENCE = 35  # further samples, after the last real gain on any line
-MOST_VARIABLES = 2000  # beyond which the lines' samples would take too much memory
-SEPARABLE = 1e-6  # the relative error within which two changes must add up
-REAL_GAIN = 1e-4  # as a share of the range of a line's costs
+SAMPLES = 256  # No line has more.
+PATIENCE = 35  # This many further samples follow the last real gain on any line.
+MOST_VARIABLES = 2000  # With more, the lines' samples would take too much memory.
+SEPARABLE = 1e-6  # Two changes must add up within this relative error.
+REAL_GAIN = 1e-4  # It is a share of the range of a line's costs.
 TESTING, SAMPLING, COMBINING = range(3)
 
 
@@ -29,11 +29,11 @@ TESTING, SAMPLING, COMBINING = range(3)
 class Memory(NamedTuple):
     state: np.ndarray
     base: np.ndarray
-    combined: np.ndarray  # the best place on each line
-    places: np.ndarray  # for each line, in order
+    combined: np.ndarray  # It holds the best place on each line.
+    places: np.ndarray  # Each line's are in order.
     costs: np.ndarray
-    lines: np.ndarray  # how many samples each has
-    asked: np.ndarray  # the line of each row of the batch
+    lines: np.ndarray  # It counts each one's samples.
+    asked: np.ndarray  # It names the line of each row of the batch.
 
 
 def method(batch: Batch) -> Method:

@@ -19,29 +19,29 @@ from islands.core.scores import COST, VIOLATION
 
 # Where a turn starts: at the best point, near it, anywhere, or at the best of the turn before.
 AT_BEST, KICKED, ANYWHERE, AT_FOUND = range(4)
-GAIN = 1e-12  # a smaller share of the cost is not worth refining
-NEWS = 1e-7  # and a smaller one than this earns no credit
-BONUS = 4  # the weight that a turn with all the credit adds, in units of its own
-STEERING = 4  # multiplies the weight of a turn that steers by constraints, where it can
-HEAD_START = 100  # evaluations for each variable, by which heavier turns come first
+GAIN = 1e-12  # A smaller share of the cost is not worth refining.
+NEWS = 1e-7  # A smaller share than this earns no credit.
+BONUS = 4  # A turn with all the credit adds this many times its own weight.
+STEERING = 4  # It multiplies the weight of a turn that steers by constraints, where it can.
+HEAD_START = 100  # Heavier turns come first by this many evaluations for each variable.
 
 
 class Turn(NamedTuple):
     method: Callable[[Batch], Method]
     origin: int
-    breadth: int  # the method's `start`
-    weight: float = 0.0  # with none, it runs only at the opening or to follow another
-    opens: bool = False  # whether it runs once at the start
-    then: str = ""  # the turn that follows a record; one `AT_FOUND` follows any turn with a weight
-    steers: bool = False  # whether it models each constraint
+    breadth: int  # The method's `start` gets this.
+    weight: float = 0.0  # With none, it runs only at the opening or to follow another.
+    opens: bool = False  # If set, it runs once at the start.
+    then: str = ""  # This turn follows a record. One `AT_FOUND` follows any turn with a weight.
+    steers: bool = False  # It is set if the method models each constraint.
 
 
 @by_reference
 class Schedule(NamedTuple):
     #: The running `turn`, the `leader` that it is charged to, and the evaluations `spent` on that.
     state: np.ndarray
-    clocks: np.ndarray  # each turn's evaluations, over its weight at the time
-    credits: np.ndarray  # each turn's share of the recent records
+    clocks: np.ndarray  # They hold each turn's evaluations, over its weight at the time.
+    credits: np.ndarray  # They hold each turn's share of the recent records.
 
     @staticmethod
     def new(turns: int) -> "Schedule":
@@ -81,12 +81,12 @@ def refill(
         follower = -1 if first else _close(batch, schedule, turns)
         state.turn = follower if follower >= 0 else _choose(batch, schedule, turns)
         state.running, status.count, origin = 0, 1, turns[state.turn].origin
-        given = first & (population.tally[GIVEN] > 0)  # the user knows where to look
+        given = first & (population.tally[GIVEN] > 0)  # The user knows where to look.
         state.breadth = NEAR if given else turns[state.turn].breadth
         call(read, island_record, BEST)
         if origin != AT_FOUND:
             call(read, _first_slot(population) if first else island_record, FOUND)
-        if (origin == KICKED) | (origin == ANYWHERE):  # the new starting point needs a score
+        if (origin == KICKED) | (origin == ANYWHERE):  # The new starting point needs a score.
             copy(batch.points[FOUND], batch.points[0])
             call(batch.kick if origin == KICKED else batch.scatter, 0)
             batch.scores[FOUND, VIOLATION], batch.scores[FOUND, COST] = math.inf, math.nan

@@ -20,10 +20,10 @@ AXIS = np.dtype([("gene", "i8"), ("scale", "f8"), ("least", "f8"), ("most", "f8"
 
 @by_reference
 class Space(NamedTuple):
-    axes: np.ndarray  # for each coordinate: its gene, its unit, and the gene's own bounds
-    box: Bounds  # in coordinates
+    axes: np.ndarray  # It holds each coordinate's gene, its unit, and the gene's own bounds.
+    box: Bounds  # It is in coordinates.
     reals: int
-    ordered: int  # reals and whole numbers
+    ordered: int  # It counts the reals and the whole numbers.
 
     @staticmethod
     def of(genome: Genome) -> "Space":

@@ -14,11 +14,12 @@ from islands.continuous.descent_memory import Memory
 from islands.continuous.quadratic_program import Program, project
 from islands.core.scores import COST, VIOLATION
 
-MOST_WITH_CONSTRAINTS = 400  # variables. Only a full model can steer by each constraint
-MARGIN = 1e-10  # steps aim this far inside a constraint, so that rounding leaves them feasible
-RELAXATIONS = 8  # of constraints that conflict, before a step asks nothing of them
-DAMPING = 0.2  # Powell's: the least share of the expected curvature that an update may use
-RETREAT_EVERY = 4  # iterations
+MOST_WITH_CONSTRAINTS = 400  # It counts variables. Only a full model can steer by each constraint.
+MARGIN = 1e-10  # Steps aim this far inside a constraint, so that rounding leaves them feasible.
+# Conflicting constraints are relaxed this often, before a step asks nothing of them.
+RELAXATIONS = 8
+DAMPING = 0.2  # After Powell, an update uses at least this share of the expected curvature.
+RETREAT_EVERY = 4  # It counts iterations.
 
 
 def method(batch: Batch) -> Method:

@@ -18,19 +18,20 @@ from islands.core.rng import Rng, below, unit
 from islands.core.scores import COST, VIOLATION, better
 from islands.operators.vectors import Bounds
 
-WIDE, NARROW = 0, 1  # the kinds of trial
-SHARE, SCALE, CROSSOVER = 0, 1, 2  # columns of `Memory.learned`; a trial has its kind in the first
-FIRST_GUESS = [[0.7, 0.6, 0.8], [0.3, 0.6, 0.4]]  # of `Memory.learned`
-LEAST_SHARE = 0.1  # that each kind keeps, so that it is noticed if it starts to gain
-ONE_MORE_GENE = 0.4  # the chance that a narrow trial goes on
-ARCHIVES = 2  # populations' worth of replaced members
+WIDE, NARROW = 0, 1  # These are the kinds of trial.
+# These are columns of `Memory.learned`. A trial has its kind in the first.
+SHARE, SCALE, CROSSOVER = 0, 1, 2
+FIRST_GUESS = [[0.7, 0.6, 0.8], [0.3, 0.6, 0.4]]  # This is where `Memory.learned` starts.
+LEAST_SHARE = 0.1  # Each kind keeps this share, so that it is noticed if it starts to gain.
+ONE_MORE_GENE = 0.4  # A narrow trial goes on with this chance.
+ARCHIVES = 2  # This many populations' worth of replaced members are kept.
 
 
 class Memory(NamedTuple):
-    learned: np.ndarray  # a row for each kind of trial
-    trials: np.ndarray  # what each child of this generation was made with
+    learned: np.ndarray  # Each kind of trial has a row.
+    trials: np.ndarray  # It holds what each child of this generation was made with.
     archive: np.ndarray
-    archived: np.ndarray  # how many ever were, in one cell
+    archived: np.ndarray  # Its one cell counts all that were ever archived.
 
     @staticmethod
     def new(size: int, genes: int) -> "Memory":

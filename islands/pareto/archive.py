@@ -17,7 +17,7 @@ from islands.pareto.dominance import covers, violation_of
 # How much a neighbour's lead counts towards the distance, beside one's own lead. More spreads the
 # points more evenly, but spares those that lag, which with many objectives are seldom dominated.
 BEHIND, BEHIND_OF_MANY = 0.3, 0.02
-WIDENING = 1.08  # of the least distance, in each pass that thins the archive
+WIDENING = 1.08  # The least distance grows by this factor in each pass that thins the archive.
 COUNT, SIZE = 0, 1
 
 
@@ -27,13 +27,13 @@ class Archive(NamedTuple):
     raw: np.ndarray
     scores: np.ndarray
     origins: np.ndarray
-    order: np.ndarray  # the rows in use, by their first cost, and then the free ones
-    news: np.ndarray  # whether a row has yet to be reported
-    room: np.ndarray  # at most each row's distance from the others, while thinning
+    order: np.ndarray  # It lists the rows in use, by their first cost, and then the free ones.
+    news: np.ndarray  # It marks the rows that have yet to be reported.
+    room: np.ndarray  # While thinning, it is at most each row's distance from the others.
     counts: np.ndarray
-    ideal: np.ndarray  # a score with the least of each cost, as of the last thinning
-    scales: np.ndarray  # one over the range of each cost, likewise
-    spacing: np.ndarray  # in one cell: the least distance that was then left
+    ideal: np.ndarray  # This score has the least of each cost, as of the last thinning.
+    scales: np.ndarray  # They are one over the range of each cost, as of then.
+    spacing: np.ndarray  # Its one cell holds the least distance that was then left.
 
     @staticmethod
     def like(

@@ -20,20 +20,20 @@ from islands.pareto.elite import LOW, SCALE
 from islands.pareto.variation import ANY_WAYS, CROSS, OWN
 
 ADD, SHED, CROSS_AND_MEND, BIT_WAYS = range(ANY_WAYS, ANY_WAYS + 4)
-FILL = -1  # as an aim: the bit that gains most among those that fit
-INEQUALITIES = 8  # the most that are modelled
-MOST_FLIPPED = 12  # if a child differs in more bits, it says too little about any one
-WIDEST = 200  # the most bits among which one is chosen
-MENDS = 8  # the most flips by which the model changes a child
+FILL = -1  # This aim is the bit that gains most among those that fit.
+INEQUALITIES = 8  # No more are modelled.
+MOST_FLIPPED = 12  # If a child differs in more bits, it says too little about any one.
+WIDEST = 200  # A bit is chosen among up to this many.
+MENDS = 8  # The model changes a child by up to this many flips.
 
 
 @by_reference
 class Effects(NamedTuple):
-    table: np.ndarray  # what setting each bit adds to each column of a score
-    flipped: np.ndarray  # for each child: a count, and then each bit + 1, negated if it was cleared
-    forecast: np.ndarray  # the score of the child that is being made
+    table: np.ndarray  # It says what setting each bit adds to each column of a score.
+    flipped: np.ndarray  # Each child has a count, and then each bit + 1, negated if it was cleared.
+    forecast: np.ndarray  # It predicts the score of the child that is being made.
     weights: np.ndarray
-    first: int  # the column of the first inequality
+    first: int  # The first inequality has this column.
 
     @staticmethod
     def new(bits: int, children: int, objectives: int, width: int) -> "Effects":

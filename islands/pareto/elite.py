@@ -16,20 +16,20 @@ from islands.compiling.packing import by_reference
 from islands.core.scores import COST
 from islands.pareto.volumes import contribution
 
-MARGIN = 0.1  # how far the reference point lies beyond the worst values, as a share of the range
-LOW, SCALE, REFERENCE = range(3)  # the rows of `Elite.frame`
+MARGIN = 0.1  # The reference point lies this share of the range beyond the worst values.
+LOW, SCALE, REFERENCE = range(3)  # These are the rows of `Elite.frame`.
 
 
 @by_reference
 class Elite(NamedTuple):
     """Indexed by place. The first `filled[0]` places are in use, and the next is a newcomer's."""
 
-    rows: np.ndarray  # where each one's genome and score are kept
-    points: np.ndarray  # a row of each scaled cost; two objectives get a third that is 0
+    rows: np.ndarray  # Each one's genome and score are kept there.
+    points: np.ndarray  # Each scaled cost has a row. Two objectives get a third that is 0.
     worths: np.ndarray
     filled: np.ndarray
     frame: np.ndarray
-    near: np.ndarray  # working space: three lists of places
+    near: np.ndarray  # This working space holds three lists of places.
     objectives: int
 
     @staticmethod

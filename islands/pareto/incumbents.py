@@ -14,18 +14,18 @@ from islands.compiling.packing import by_reference
 from islands.core.scores import COST, VIOLATION, precedes
 from islands.pareto.elite import LOW, SCALE, span
 
-SUM = 0.02  # the part of the weighted worst cost that is added for every other cost
-OFFSET = 0.5  # how far beyond the best costs lies the point that the leader nears
-BEYOND = 100  # how far out a corner lies, so that its own cost is never the worst
+SUM = 0.02  # This part of every other cost is added to the weighted worst cost.
+OFFSET = 0.5  # The leader nears a point this far beyond the best costs.
+BEYOND = 100  # A corner lies this far out, so that its own cost is never the worst.
 
 
 @by_reference
 class Incumbents(NamedTuple):
     rows: np.ndarray
     directions: np.ndarray
-    values: np.ndarray  # each one's violation, and its weighted cost
+    values: np.ndarray  # They hold each one's violation, and its weighted cost.
     frame: np.ndarray
-    constrained: int  # 0 if they ignore the constraints, so as to cross infeasible regions
+    constrained: int  # At 0 they ignore the constraints, so as to cross infeasible regions.
 
     @staticmethod
     def empty(rows: np.ndarray, directions: np.ndarray, constrained: bool) -> "Incumbents":

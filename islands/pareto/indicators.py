@@ -4,21 +4,21 @@ import numpy as np
 
 from islands.pareto.elite import MARGIN
 
-EXACT_UP_TO = 4  # objectives; with more, the time for an exact hypervolume explodes
-FINE, ROUGH = 2**15, 2**9  # directions along which it is estimated instead
-BULGE = 0.01  # by which a scaled front must pass the plane through its corners, to have a knee
+EXACT_UP_TO = 4  # With more objectives, the time for an exact hypervolume explodes.
+FINE, ROUGH = 2**15, 2**9  # It is then estimated along this many directions.
+BULGE = 0.01  # To have a knee, a scaled front must pass the plane through its corners by this much.
 
 
 def hypervolume(costs: np.ndarray, reference: np.ndarray, directions: int = FINE) -> float:
     """Return the volume that the costs dominate, as far as the reference point."""
-    import moocore  # only a run with several objectives pays for loading it
+    import moocore  # Only a run with several objectives pays for loading it.
 
     costs = costs[(costs < reference).all(axis=1)]
     if not len(costs):
         return 0.0
     if costs.shape[1] <= EXACT_UP_TO:
         return float(moocore.hypervolume(costs, ref=reference))
-    sides = reference - costs.min(axis=0)  # directions are even only in a cube
+    sides = reference - costs.min(axis=0)  # Directions are even only in a cube.
     share = moocore.hv_approx((costs - reference) / sides, ref=0.0, nsamples=directions)
     return float(share * sides.prod())
 

@@ -11,10 +11,10 @@ import numpy as np
 from islands.compiling import inline
 from islands.core.rng import Rng, below, unit
 
-STEP, PLACE, LOSS, STRIDE, LEFT, START, LEAP = range(7)  # the cells of a line
-FINEST = 1e-6  # the step at which its search starts again
-SHORTEST_HOP = 0.02  # a shorter one would land in the valley that steps already search
-HOP_CHILDREN = 8  # that go downhill from where a hop has landed
+STEP, PLACE, LOSS, STRIDE, LEFT, START, LEAP = range(7)  # These are the cells of a line.
+FINEST = 1e-6  # At this step, its search starts again.
+SHORTEST_HOP = 0.02  # A shorter one would land in the valley that steps already search.
+HOP_CHILDREN = 8  # This many go downhill from where a hop has landed.
 
 
 def new(variables: int) -> np.ndarray:
@@ -55,5 +55,5 @@ def note_hop(line: np.ndarray, place: float, loss: float) -> None:
     else:
         line[STRIDE] *= -0.6
     line[LEFT] -= 1
-    if loss < 0:  # the leader is there now, and steps take over
+    if loss < 0:  # The leader is there now, and steps take over.
         line[STEP], line[LEFT], line[LEAP] = line[STRIDE], 0, abs(place - line[START])

@@ -32,24 +32,26 @@ from islands.pareto.pools import (
 from islands.pareto.variation import FAR, HOP, JUMP, LEAD, NEAR, NEXT, OTHER, OWN, PAST, STEP
 
 POOL, WAY = 0, 1
-POOL_PACE, WAY_PACE = 0.02, 0.04  # how far one child moves a merit
-AT_RANDOM = 0.15  # the share of choices that ignore merit
-EXPLORING = 0.3  # the share of children from the crowd; it pays too late to be chosen by merit
-LEADING = 0.35  # the share of the others that are line searches by a leader, at first
-LATER = 0.3  # the part of that share which they keep
-DRAWS = 8  # of which the nearest is a neighbour
-ATTEMPTS = 4  # at a child that differs from its parents
+POOL_PACE, WAY_PACE = 0.02, 0.04  # One child moves a merit this far.
+AT_RANDOM = 0.15  # This share of choices ignores merit.
+# This share of children comes from the crowd, which pays too late to be chosen by merit.
+EXPLORING = 0.3
+LEADING = 0.35  # At first, this share of the others are line searches by a leader.
+LATER = 0.3  # They keep this part of that share.
+DRAWS = 8  # The nearest of this many is a neighbour.
+ATTEMPTS = 4  # It tries this often for a child that differs from its parents.
 
 
 @by_reference
 class Mating(NamedTuple):
     pool_merits: np.ndarray
-    way_merits: np.ndarray  # a row for each pool
-    choices: np.ndarray  # the pool and way of each child of this generation
-    parents: np.ndarray  # the score of each one's parent
-    family: np.ndarray  # the rows of the latest child's parents
-    opening: np.ndarray  # in one cell: the children after which line searches grow rarer, or 0
-    sector: int  # the part of the front, by its first objective, on which this island works
+    way_merits: np.ndarray  # Each pool has a row.
+    choices: np.ndarray  # It holds the pool and the way of each child of this generation.
+    parents: np.ndarray  # It holds the score of each one's parent.
+    family: np.ndarray  # The latest child's parents have these rows.
+    # Its one cell holds the children after which line searches grow rarer, or 0.
+    opening: np.ndarray
+    sector: int  # This island works on this part of the front, by its first objective.
     sectors: int
 
     @staticmethod
@@ -142,7 +144,7 @@ def _gather(pools: Pools, pool: int, mating: Mating, rng: Rng) -> None:
                     break
     elif pool == CROWD:
         rows = near = pools.crowd[: min(pools.counts[CROWDED], len(pools.crowd) // 2)]
-        place = min(below(rng, len(rows)), below(rng, len(rows)))  # a tournament of two
+        place = min(below(rng, len(rows)), below(rng, len(rows)))  # This is a tournament of two.
     family[OWN] = family[NEAR] = rows[place]
     family[FAR], family[OTHER] = rows[below(rng, len(rows))], rows[below(rng, len(rows))]
     family[PAST] = pools.past[below(rng, min(REMEMBERED, pools.counts[REPLACED]))]

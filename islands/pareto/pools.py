@@ -23,13 +23,13 @@ from islands.pareto.incumbents import Incumbents, directions, improve
 from islands.pareto.sorting import Sorting, rank_by_fronts
 
 LEADER, INCUMBENTS, ELITE, ARCHIVE, RELAXED_LEADER, RELAXED, CROWD = range(7)
-SUBPROBLEMS = 8  # each with its incumbent. So few converge quickly, and the elite adds the spread
-REMEMBERED = 32  # replaced incumbents, away from which children are moved
-REPLACED, OPEN, SHOWN, CROWDED = range(4)  # the cells of `Pools.counts`
+SUBPROBLEMS = 8  # Each has an incumbent. So few converge quickly, and the elite adds the spread.
+REMEMBERED = 32  # Children are moved away from this many replaced incumbents.
+REPLACED, OPEN, SHOWN, CROWDED = range(4)  # These are the cells of `Pools.counts`.
 
 # A child's reward is about 1 for a usual gain in hypervolume, and these for lesser successes.
 FOR_AN_INCUMBENT, FOR_THE_RELAXED, FOR_THE_ARCHIVE = 0.05, 0.01, 0.02
-FOLLOWING = 0.3  # the share of the leader's gain that the whole front can expect to copy
+FOLLOWING = 0.3  # The whole front can expect to copy this share of the leader's gain.
 
 
 @by_reference
@@ -40,10 +40,12 @@ class Pools(NamedTuple):
     elite: Elite
     incumbents: Incumbents
     relaxed: Incumbents
-    past: np.ndarray  # the rows that hold the latest incumbents to be replaced
-    crowd: np.ndarray  # its rows, best first, and then as many for newcomers; there may be none
-    counts: np.ndarray  # of the replaced, the pools in use, the members, and the crowd's full rows
-    usual_gain: np.ndarray  # in one cell, as a logarithm
+    past: np.ndarray  # These rows hold the latest incumbents to be replaced.
+    # It lists its rows, best first, and then as many for newcomers. There may be none.
+    crowd: np.ndarray
+    # They count the replaced, the pools in use, the members, and the crowd's full rows.
+    counts: np.ndarray
+    usual_gain: np.ndarray  # Its one cell holds a logarithm.
 
     @staticmethod
     def empty(

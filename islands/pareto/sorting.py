@@ -23,14 +23,14 @@ NONE = -1
 class Sorting(NamedTuple):
     """Working space. All but `orders`, `spare`, `heads` and `ends` are indexed by slot."""
 
-    fronts: np.ndarray  # the number of each one's front, or NONE if it is infeasible
+    fronts: np.ndarray  # It holds the number of each one's front, or NONE if it is infeasible.
     keys: np.ndarray
-    orders: np.ndarray  # the feasible slots, sorted by each objective
+    orders: np.ndarray  # They list the feasible slots, sorted by each objective.
     spare: np.ndarray
-    heads: np.ndarray  # where each front's list or tree starts
-    nodes: np.ndarray  # two children and the slot that is held; a list uses the first child
-    heights: np.ndarray  # the rank by the second objective, which is a tree's radix
-    ends: np.ndarray  # the least and greatest value in each front
+    heads: np.ndarray  # Each front's list or tree starts here.
+    nodes: np.ndarray  # Each has two children and a slot. A list uses the first child.
+    heights: np.ndarray  # These ranks by the second objective are a tree's radix.
+    ends: np.ndarray  # It holds the least and the greatest value in each front.
 
     @staticmethod
     def scratch(slots: int, objectives: int) -> "Sorting":
@@ -148,7 +148,7 @@ def _tree_insert(
     while True:
         if scores[carried, COST + 2] < scores[nodes[node, 2], COST + 2]:
             carried, nodes[node, 2] = nodes[node, 2], carried
-        if high - low == 1:  # the two have one height, so the node's covers the other
+        if high - low == 1:  # The two have one height, so the node's covers the other.
             return
         middle = (low + high) >> 1
         side = np.int64(heights[carried] >= middle)

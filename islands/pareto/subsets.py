@@ -9,7 +9,7 @@ from islands.core.scores import COST
 from islands.pareto.elite import MARGIN, Elite, challenge, reframe
 from islands.pareto.indicators import scaled
 
-PASSES = 10  # the most in which every point is offered, with three objectives
+PASSES = 10  # With three objectives, every point is offered up to this many times.
 # With more objectives, volumes are estimated along directions; a large front has fewer, to fit.
 DIRECTIONS, MOST_CELLS = 8192, 10_000_000
 
@@ -48,7 +48,7 @@ def _greedily(points: np.ndarray, size: int) -> np.ndarray:
         np.minimum(volumes, sides[:, None] / along, out=volumes)
     volumes **= objectives
     covered, chosen = np.zeros(shape[1], np.float32), list[int]()
-    queue = [(-np.inf, row) for row in range(count)]  # gains only fall, so old ones are bounds
+    queue = [(-np.inf, row) for row in range(count)]  # Gains only fall, so old ones are bounds.
     while len(chosen) < size:
         row = heapq.heappop(queue)[1]
         entry = -np.maximum(volumes[row] - covered, 0).sum(), row

@@ -18,13 +18,13 @@ from islands.pareto.dominance import covers
 OWN, NEAR, NEXT, FAR, OTHER, PAST, LEAD = range(7)
 MUTATE, CROSS, CROSS_AND_MUTATE, CROSS_FAR, CROSS_OTHERWISE, ANY_WAYS = range(6)
 JUMP, HOP, STEP, RUN, BORROW, MIX, DIFFER, ONWARD, ECHO, AGREE, SLIDE, GRAFT, REAL_WAYS = range(13)
-ECHOES = 6  # the successful moves that are added up to make another
+ECHOES = 6  # This many successful moves are added up to make another.
 
 
 class Operators(NamedTuple):
-    crossover: Hook  # (first, second, child)
+    crossover: Hook  # It takes (first, second, child).
     other_crossover: Hook
-    mutation: Hook  # (child)
+    mutation: Hook  # It takes (child).
 
 
 @by_reference
@@ -32,12 +32,12 @@ class Variables(NamedTuple):
     """What changes to the variables have shown."""
 
     lines: np.ndarray
-    accord: np.ndarray  # how often a change made all objectives better, or all worse
-    changed: np.ndarray  # for each child of this generation, its one variable, or -1
-    places: np.ndarray  # if it is a hop, where to
-    moves: np.ndarray  # and its difference from its parent
-    successes: np.ndarray  # the latest moves that led to a better child
-    succeeded: np.ndarray  # how many ever did, in one cell
+    accord: np.ndarray  # It says how often a change made all objectives better, or all worse.
+    changed: np.ndarray  # It holds the one variable of each child of this generation, or -1.
+    places: np.ndarray  # A hop went there.
+    moves: np.ndarray  # It holds each child's difference from its parent.
+    successes: np.ndarray  # These are the latest moves that led to a better child.
+    succeeded: np.ndarray  # Its one cell counts all that ever did.
 
     @staticmethod
     def new(count: int, children: int) -> "Variables":
@@ -88,29 +88,30 @@ def vary_reals(
         x[gene] = from_share(to_share(own[gene], bounds, gene) + step, bounds, gene)
         if bounds.kinds[gene] & WHOLE and x[gene] == own[gene]:
             x[gene] += math.copysign(1.0, step)
-    elif way == RUN:  # adjacent variables together
+    elif way == RUN:  # Adjacent variables move together.
         length, step = 1 + int(size ** (unit(rng) ** 2)), sign * _any_step(scale) * below(rng, 2)
         start = max(0, min(gene - length // 2, size - length))
         for i in range(start, min(size, start + length)):
             x[i] += (high[i] - low[i]) * step if step else scale * (far[i] - other[i])
-    elif way == BORROW:  # a whole difference carries a variable between regular local optima
+    elif way == BORROW:  # A whole difference carries a variable between regular local optima.
         for _ in range(1 + below(rng, 3)):
             x[gene] = far[gene] + (scale if sign > 0 else 1.0) * (near[gene] - other[gene])
             gene = below(rng, size)
     elif way == MIX:
         for i in range(size):
             x[i] = far[i] if (unit(rng) < scale) | (i == gene) else own[i]
-    elif way <= ONWARD:  # differential evolution, among neighbours or away from the past
+    elif way <= ONWARD:  # This is differential evolution, among neighbours or away from the past.
         plus, minus = (near, next_) if way == DIFFER else (own, genomes[family[PAST]])
         for i in range(size):
             x[i] += scale * (plus[i] - minus[i])
-    elif way == ECHO:  # a draw with the covariance of the moves that have worked, as in CMA-ES
+    elif way == ECHO:  # It draws with the covariance of the moves that have worked, as in CMA-ES.
         known, scale = min(len(variables.successes), variables.succeeded[0]), 0.25 * 4**scale
         for _ in range(ECHOES):
             move, weight = variables.successes[below(rng, known)], scale * (2 * below(rng, 2) - 1)
             for i in range(size):
                 x[i] += weight * move[i]
-    elif way == AGREE:  # the trimmed mean, in those variables on which the family nearly agrees
+    elif way == AGREE:
+        # It takes the trimmed mean, in those variables on which the family nearly agrees.
         limit = math.exp(-4 * scale)
         for i in range(size):
             least = min(min(own[i], near[i]), min(min(next_[i], far[i]), other[i]))

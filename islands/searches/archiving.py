@@ -20,11 +20,12 @@ from islands.searches.stepwise import Stepwise
 # By default the archive has the first size. Long genomes get fewer places, to fit in these bytes.
 ARCHIVE, LEAST_ARCHIVE = 1000, 20
 ARCHIVE_BYTES = 10_000_000
-MIGRANTS = 10  # more than for one objective, since they stand for a stretch of the front
+MIGRANTS = 10  # There are more than for one objective, since they stand for a stretch of the front.
 
 
 class ArchivingSettings(SearchSettings):
-    archive: Annotated[Count, Field(le=100_000)] = ARCHIVE  # the most points on the run's front
+    # The run's front has up to this many points.
+    archive: Annotated[Count, Field(le=100_000)] = ARCHIVE
     local_search: bool = True
 
     def check(self, problem: Problem, population: int) -> None:

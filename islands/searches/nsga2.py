@@ -18,14 +18,14 @@ from islands.searches.archiving import Archiving, ArchivingSettings
 from islands.searches.sizing import Defaults, Effort
 from islands.searches.stepwise import Steps
 
-LONE_EPOCH = 5000  # children in an epoch of a single island, so that reporting costs little
+LONE_EPOCH = 5000  # A single island's epoch has this many children, so that reporting costs little.
 Eta = Annotated[Number, Field(ge=0)]
 
 
 class Nsga2Settings(ArchivingSettings):
     crossover: ga.OperatorName
     crossover_rate: Rate = 0.9
-    crossover_eta: Eta = 15  # the larger, the nearer to its parents `sbx` puts a child
+    crossover_eta: Eta = 15  # The larger it is, the nearer to its parents `sbx` puts a child.
     mutation: ga.OperatorName
     mutation_rate: Rate = 1.0
     mutation_eta: Eta = 20
@@ -55,7 +55,7 @@ class Nsga2(Archiving):
         for role, classic in ("crossover", "sbx"), ("mutation", "polynomial"):
             usual = classic if polynomial.suits(genome) else getattr(genome, f"default_{role}")
             search[role] = "own" if getattr(problem, role) else usual
-        if effort.compiled and defaults.islands == 1:  # nobody migrates, so epochs only report
+        if effort.compiled and defaults.islands == 1:  # Nobody migrates, so epochs only report.
             shortest = min(defaults.longest_epoch, LONE_EPOCH // size + 1)
             defaults = defaults.but(shortest_epoch=shortest)
         return defaults.but(search=search)

@@ -32,23 +32,24 @@ from islands.searches.loop import slot_of
 from islands.searches.sizing import POPULATION_GENES, Defaults, Effort
 from islands.searches.stepwise import Steps
 
-LAG = 8  # children by which learning trails breeding, so that a few can be scored at once
-LARGEST_ELITE = 300  # each child is compared with all of it
-OPENING = 300  # children for each variable, during which the leader gets its full share
-GOLDEN_SECTION = 0.618  # steps of this length go round a circle most evenly
-ONE_ISLAND = 1_000_000  # evaluations, up to which one island does most with them
+LAG = 8  # Learning trails breeding by this many children, so that a few can be scored at once.
+LARGEST_ELITE = 300  # Each child is compared with all of it.
+OPENING = 300  # The leader gets its full share for this many children for each variable.
+GOLDEN_SECTION = 0.618  # Steps of this length go round a circle most evenly.
+ONE_ISLAND = 1_000_000  # One island does most with up to this many evaluations.
 
 
 class ParetoSettings(ArchivingSettings):
-    lag: Count = LAG  # how many children may be out at once
-    sectors: Count = 1  # the parts of the front that the islands share out
+    lag: Count = LAG  # This many children may be out at once.
+    sectors: Count = 1  # The islands share out this many parts of the front.
 
 
 class Variation(NamedTuple):
     """How one kind of genome is varied."""
 
-    vary: Hook  # (way, child's number, leader) makes a child
-    learn: Hook = Hook()  # (slot, child's number, a leader's outcome) updates `model`
+    vary: Hook  # It takes (way, child's number, leader), and makes a child.
+    # It takes (slot, child's number, a leader's outcome), and updates `model`.
+    learn: Hook = Hook()
     model: Any = None
 
 

@@ -21,18 +21,18 @@ from islands.searches.sizing import Defaults, Effort
 from islands.searches.stepwise import Steps
 from islands.searches.turns import InTurns, InTurnsSettings
 
-ISLAND_BUDGET = 100_000  # evaluations for each variable, before a budget is worth a second island
-SMALL_BUDGET = 1000  # for each variable, within which arithmetic is spent to save evaluations
-MOST_SHARING = 8  # islands that share a budget
-LEAST_POPULATION = 6  # the members only record the best, so few are needed
-WIDEST = 4096  # the limit of `width` and of `full_matrix`, for the sake of memory
+ISLAND_BUDGET = 100_000  # A budget needs this much for each variable to be worth a second island.
+SMALL_BUDGET = 1000  # Within this much for each variable, arithmetic is spent to save evaluations.
+MOST_SHARING = 8  # No more islands share a budget.
+LEAST_POPULATION = 6  # The members only record the best, so few are needed.
+WIDEST = 4096  # It limits `width` and `full_matrix`, for the sake of memory.
 # The variables up to which a full matrix is worth its arithmetic, with and without a small budget.
 FRUGAL_MATRIX, USUAL_MATRIX = 250, 100
 
 
 class RelaySettings(InTurnsSettings):
-    width: Count = 1  # how many evaluations can run at once, so that no batch need be smaller
-    full_matrix: Count = USUAL_MATRIX  # the most variables for which a method keeps one
+    width: Count = 1  # This many evaluations can run at once, so that no batch need be smaller.
+    full_matrix: Count = USUAL_MATRIX  # A method keeps one for up to this many variables.
 
     def check(self, problem: Problem, population: int) -> None:
         super().check(problem, population)

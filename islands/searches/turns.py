@@ -22,7 +22,7 @@ from islands.searches.stepwise import Steps, Stepwise
 # A batch's rows limit the populations of the methods, and all its cells go into each checkpoint.
 LEAST_ROWS, MOST_ROWS, ROWS_PER_VARIABLE = 32, 2048, 100
 BATCH_CELLS = 100_000
-MOST_METHODS = 5  # their hooks are padded to this many, so that `refill` is compiled only once
+MOST_METHODS = 5  # Their hooks are padded to this many, so that `refill` is compiled only once.
 
 
 class InTurnsSettings(SearchSettings):
@@ -44,7 +44,8 @@ class InTurns(Stepwise):
         problem = hooks.problem
         space, first = Space.of(problem.genome), problem.first_amount
         size, amounts = len(space.axes), max(0, problem.score_width - first - COUNTS)
-        columns = AMOUNTS + 2 * amounts + 1  # two sides of each, and one for those not listed
+        # Each amount has two sides, and one more column is for those not listed.
+        columns = AMOUNTS + 2 * amounts + 1
         roomy = min(MOST_ROWS, ROWS_PER_VARIABLE * size, BATCH_CELLS // (size + columns))
         rows = SPARE_ROWS + max(LEAST_ROWS, width, roomy)
         points, status = np.zeros((rows, size)), Batch.new_status()
@@ -75,7 +76,7 @@ def _propose(
             return
         call(refill)
         status.sent = status.told = 0
-    if len(space.axes) < len(genes):  # some are fixed
+    if len(space.axes) < len(genes):  # Some are fixed.
         copy(genomes[population.ranking[0]], genes)
     point = batch.points[status.sent]
     for k in range(len(point)):
