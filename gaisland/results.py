@@ -14,7 +14,7 @@ from gaisland.history import History
 from gaisland.trials import described, to_frame
 from islands.core.population import Individuals
 from islands.core.scores import COST, best_first
-from islands.evaluation.amounts import Constraint, constraints_of
+from islands.evaluation.amounts import Constraint, constraints_of, slopes_of
 from islands.evaluation.trials import TrialLog
 from islands.pareto import indicators
 from islands.problem import Problem
@@ -69,9 +69,16 @@ class Result:
         history: History,
         trials: TrialLog,
         best_error: float | None = None,
+        earlier: Individuals | None = None,
         **how: Any,
     ) -> "Result":
-        """Return the result of a run that has come as far as `epoch`. `how` is how it ran."""
+        """Return the result of a run that has come as far as `epoch`. `how` is how it ran.
+
+        `earlier` holds some former records, for a run that has no trials.
+        """
+        rows = trials.rows()
+        if len(rows) or earlier is None:
+            earlier = Individuals(rows["genes"], rows["score"], rows["island"])
         progress = Progress(epoch, how["search_seconds"], problem)
         solved = how["stopped_by"] != "error" and len(solutions.genomes) >= config.stop.solutions
         return Result(
@@ -80,7 +87,7 @@ class Result:
             solution=progress.solution,
             feasible=progress.feasible,
             violation=progress.violation,
-            constraints=[] if progress.front_size else _constraints(epoch, problem),
+            constraints=[] if progress.front_size else _constraints(epoch, problem, earlier),
             solved=None if config.stop.target is None else solved,
             generations=epoch.generation,
             epochs=epoch.number,
@@ -94,7 +101,7 @@ class Result:
             _members=epoch.members,
             _solutions=list(solutions.genomes),
             _history=history,
-            _trials=trials.rows(),
+            _trials=rows,
             **how,
         )
 
@@ -195,17 +202,20 @@ def _front(frontier: Frontier | None, problem: Problem) -> "Front":
     return Front.of(problem.several, problem.several.values(scores), islands, solutions)
 
 
-def _constraints(epoch: Epoch, problem: Problem) -> list[Constraint]:
-    best = epoch.best
-    if not len(best.scores) or problem.score_width == problem.first_amount:
+def _constraints(epoch: Epoch, problem: Problem, earlier: Individuals) -> list[Constraint]:
+    best, first = epoch.best, problem.first_amount
+    if not len(best.scores) or problem.score_width == first:
         return []
-    others = Individuals.join([best, *epoch.members]).take(slice(NEIGHBOURS))
     low, high, _ = problem.genome.bounds_of(slice(None))
     spans = np.where(low < high, high - low, 1)
-    distances = np.abs((others.genomes - best.genomes[0].astype(float)) / spans).max(axis=1)
-    return constraints_of(
-        best.scores[0], problem.first_amount, problem.tolerance, others.scores, distances
-    )
+
+    def slopes(group: Individuals) -> np.ndarray:
+        genomes, scores, _ = group.take(slice(NEIGHBOURS))
+        distances = np.abs((genomes - best.genomes[0].astype(float)) / spans).max(axis=1)
+        return slopes_of(best.scores[0], first, scores, distances)
+
+    near = slopes(Individuals.join([best, *epoch.members]))
+    return constraints_of(best.scores[0], first, problem.tolerance, near, slopes(earlier))
 
 
 class IslandProgress(NamedTuple):

@@ -341,6 +341,7 @@ class Session:
             self._history.ended_by(epoch, progress.seconds),
             self._trials,
             self._best_error,
+            self._records.earlier,
             stopped_by="error" if failure else reason,
             search_seconds=progress.seconds,
             executor=executor.name,

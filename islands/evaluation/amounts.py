@@ -65,20 +65,31 @@ def split(score: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray]:
     return tail[COUNTS : COUNTS + left], tail[::-1][:right]
 
 
-def constraints_of(
-    score: np.ndarray, first: int, tolerance: float, others: np.ndarray, distances: np.ndarray
-) -> list[Constraint]:
-    """Describe a solution's constraints, given other scores and how far off their genomes are.
-
-    What is next to nothing depends on a constraint's units. The others show how fast it changes.
-    """
-    inequalities, equalities = split(score, first)
+def slopes_of(
+    score: np.ndarray, first: int, others: np.ndarray, distances: np.ndarray
+) -> np.ndarray:
+    """Return how fast each inequality changes, given other scores and how far off they are."""
+    inequalities = split(score, first)[0]
     slopes = np.zeros(len(inequalities))
     for other, distance in zip(others, distances, strict=True):
         theirs = split(other, first)[0]
         if distance > 0 and len(theirs) == len(slopes) and np.isfinite(theirs).all():
             slopes = np.fmax(slopes, np.abs(theirs - inequalities) / distance)
-    slacks = np.where(slopes > 0, BINDING * slopes, tolerance).tolist()
+    return slopes
+
+
+def constraints_of(
+    score: np.ndarray, first: int, tolerance: float, near: np.ndarray, far: np.ndarray
+) -> list[Constraint]:
+    """Describe a solution's constraints, given their slopes near it and from further away.
+
+    What is next to nothing depends on a constraint's units, which its slope shows. Neighbours may
+    all lie along the limit, and so show too little. A far point may have blown up, and so show
+    too much, which `tolerance` caps.
+    """
+    inequalities, equalities = split(score, first)
+    slacks = np.fmax(BINDING * near, np.fmin(BINDING * far, tolerance))
+    slacks = np.where(slacks > 0, slacks, tolerance).tolist()
     return [
         Constraint(f"constraint[{i}]", amount, amount <= 0, -slack <= amount <= 0)
         for i, (amount, slack) in enumerate(zip(inequalities.tolist(), slacks, strict=True))
