@@ -1,4 +1,4 @@
-"""Every comparison with a peer, in about 20 minutes on two cores.
+"""The races with a peer on the plain GA, the built-in problems and the tours.
 
 It needs the `peers` extra. `--seeds`, `--peer-seeds` and `--cap`, the seconds that a run may take,
 replace the defaults of every section that has them.

@@ -221,7 +221,7 @@ def projection(cores=1000, workers=8):
             # The short epochs of 24 cores are measured and stretched. Long ones would vary less.
             full, short = (_defaults_for(count, problem, config, 8) for count in (cores, 24))
             with patch("migration.epochs.AHEAD_FROM", 0):
-                small, ahead = (rows[2:] for rows in _trace(problem, short, 31, 0))
+                small, ahead = (rows[2:32] for rows in _trace(problem, short, 31, 0))
             epoch = small.mean() * _children(full) / _children(short)
             call, save = _driver_seconds(problem, full, workers)
             driver = cores * (call + save * epoch / CHECKPOINT_SECONDS)
@@ -244,7 +244,7 @@ def projection(cores=1000, workers=8):
 
 
 @contextlib.contextmanager
-def sleeping_run(cluster, workers, call):
+def sleeping_run(cluster, workers, call, search="auto"):
     """Run a fitness that sleeps, with default settings. Yield what measures its rate."""
 
     def fitness(x):
@@ -266,7 +266,7 @@ def sleeping_run(cluster, workers, call):
         return (last - first) / seconds
 
     problem, counts = gaisland.Problem(gaisland.Binary(5000), fitness, compile=False), []
-    config = ENDLESS | {"address": cluster.address, "workers": workers}
+    config = ENDLESS | {"address": cluster.address, "workers": workers, "search": {"type": search}}
     # Quick calls are not sent one by one: whole islands go to the workers, as when compiled.
     config |= {"islands": workers} if call < 0.005 else {}
     with contextlib.ExitStack() as stack:
@@ -280,13 +280,13 @@ def sleeping_run(cluster, workers, call):
         yield rate
 
 
-def uneven(nodes=4, seconds=15.0, call=0.02):
+def uneven(nodes=4, seconds=15.0, call=0.02, search="auto"):
     """Half the nodes take twice as long over each call."""
     with cluster_of(*[1] * (nodes // 2)) as cluster:
         with patch.dict(os.environ, SLOWDOWN="2"):
             for _ in range(nodes // 2):
                 add_node(cluster, 1)
-        with sleeping_run(cluster, nodes, call) as rate:
+        with sleeping_run(cluster, nodes, call, search) as rate:
             done = rate(seconds)
     # A sleep lasts a little longer than it is asked to.
     lasts = [
