@@ -30,8 +30,11 @@ class Speeds:
         if node not in self._speeds:
             self._speeds[node] = statistics.median(self._speeds.values() or [1.0])
         speed = self._speeds[node]
+        # A new search is taken to cost what the others do. Were its cost fitted at once, it would
+        # hide a slow node for as long as it ran there alone.
+        usual = statistics.median(self._costs.values() or [seconds * speed / done.total()])
         for search in done:
-            self._costs.setdefault(search, seconds * speed / done.total())
+            self._costs.setdefault(search, usual)
         work = {search: count * self._costs[search] for search, count in done.items()}
         surprise = seconds * speed / sum(work.values())
         weight = min(0.5, seconds / MEMORY_SECONDS)

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import types
 import weakref
 
 import numpy as np
@@ -137,3 +138,15 @@ def test_a_worker_frees_the_islands_that_it_gives_up():
     scores = weakref.ref(worker._islands[0].search.population.scores)
     worker.host([1], None)
     assert scores() is None
+
+
+def test_a_slow_node_shows_though_no_other_runs_its_search():
+    def report(search, evaluations):
+        return [types.SimpleNamespace(search=search, evaluations=evaluations)]
+
+    speeds = balancing.Speeds()
+    for _ in range(20):
+        for node, search, seconds in ("a", "mixing", 0.1), ("b", "annealing", 0.2):
+            speeds.observe(node, report(search, 0), report(search, 50), seconds)
+    found = speeds.of_workers({0: "a", 1: "b"})
+    assert found[0] > 1.4 * found[1]
