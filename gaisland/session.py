@@ -279,7 +279,7 @@ class Session:
 
     def _start_again_noisy(self, epoch: Epoch, reason: str) -> bool:
         """Its leaders were chosen for their luck, so the search begins anew, if there is room."""
-        first, second = self._noise.evidence or (0, 0)
+        first, second = self._noise.evidence
         log.warning(
             f"The fitness is random: one genome gave {first:.6g}, and then {second:.6g}. The run "
             "searches for the best mean; noisy=True would say so from the start."

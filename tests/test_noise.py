@@ -110,3 +110,13 @@ def test_an_optimizer_ends_its_budget_on_a_fresh_mean():
     result = optimizer.result
     assert (result.evaluations, result.stopped_by) == (1200, "evaluations")
     assert abs(result.best - truth(result.solution)) < 3 * result.best_error < 0.1
+
+
+def test_noise_that_was_found_too_late_to_begin_again_is_still_known_on_resume(tmp_path):
+    problem = Problem(Real(3, -1, 1), lambda x: x @ x + np.random.normal(), compile=False)
+    config = {"islands": 3, "seed": 1, "stop": {"evaluations": 7}}
+    first = gaisland.solve(problem, out=tmp_path / "run", **config)
+    again = gaisland.resume(tmp_path / "run", problem)
+    assert again.best_error is not None and again.best == first.best
+    longer = gaisland.resume(tmp_path / "run", problem, stop={"evaluations": 400})
+    assert longer.evaluations == 400 and longer.best_error > 0

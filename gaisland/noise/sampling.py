@@ -61,7 +61,7 @@ class Noise:
         own = not is_built_in(problem.fitness) and not blueprint.gpu
         self.watching = own and may_vary and problem.noisy is None and not problem.several
         #: Two values of one genome, once it has had them.
-        self.evidence: tuple[float, float] | None = None
+        self.evidence: tuple[float, ...] = tuple(ledger.get("noise_evidence", ()))
 
     @staticmethod
     def was_found(ledger: State) -> bool:
@@ -78,6 +78,7 @@ class Noise:
 
     def save(self) -> State:
         arrays = {"noise_counts": self._counts.copy(), "noise_error": np.array(self._error)}
+        arrays["noise_evidence"] = np.array(self.evidence)
         return arrays | self._subject.save("noise_subject")
 
     def after_finding(self, evaluations: int) -> State:
