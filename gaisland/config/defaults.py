@@ -191,8 +191,8 @@ def _implied(section: dict[str, Any], problem: Problem, usual: str) -> Any:
         return named[0]
     parts = section, *(variant for variant in variants if "type" not in variant)
     keys = {key for part in parts for key in part} - {"per_island", "population"}
-    relay = ["relay"] * (problem.genome.dtype.kind == "f")  # Walks have a `width` too.
-    kinds = [usual, problem.genome.default_search, "ga", *relay, *SEARCHES]
+    # Where several have the keys, as with `width`, those that suit the genome come first.
+    kinds = [usual, problem.genome.default_search, "ga", auto.only_search(problem), *SEARCHES]
     kinds = list(FOR_FRONTS) if problem.several else [k for k in kinds if k not in FOR_FRONTS]
     kinds = [kind for kind in kinds if kind != AUTO or not variants]
     known = (

@@ -41,14 +41,14 @@ def defaults(problem: Problem, effort: Effort) -> Defaults:
     if kind := _for_expensive_or_noisy(problem, effort):
         return _alone(kind, problem, effort)
     walks = moves_for(problem.genome) and not operators
-    if parallel.is_wide(problem, effort) and (walks or _only_search(problem) == "relay"):
+    if parallel.is_wide(problem, effort) and (walks or only_search(problem) == "relay"):
         # The relay's descents are mostly one call at a time, but only they meet constraints well.
         samples = not (walks or problem.constrained) and Space.of(problem.genome).ordered
         kind = "annealing" if walks else "cmaes" if samples else "relay"
         return parallel.spread(kind, problem, effort, _alone(kind, problem, effort))
     if walks:
         return portfolio.defaults(problem, effort)
-    return _alone(_only_search(problem), problem, effort)
+    return _alone(only_search(problem), problem, effort)
 
 
 def _for_expensive_or_noisy(problem: Problem, effort: Effort) -> str | None:
@@ -85,7 +85,7 @@ def _alone(kind: str, problem: Problem, effort: Effort) -> Defaults:
 
 
 def for_cluster(problem: Problem, effort: Effort, defaults: Defaults) -> Defaults:
-    kind = _for_expensive_or_noisy(problem, effort) or _only_search(problem)
+    kind = _for_expensive_or_noisy(problem, effort) or only_search(problem)
     return search_named(kind).for_cluster(problem, effort, defaults)
 
 
@@ -93,7 +93,7 @@ def _is_real(problem: Problem) -> bool:
     return problem.genome.dtype.kind == "f" and problem.genome.size <= MOST_REALS
 
 
-def _only_search(problem: Problem) -> str:
+def only_search(problem: Problem) -> str:
     """Return the search for a genome that no walk can move. The relay is a portfolio in itself."""
     if problem.crossover or problem.mutation:
         return "ga"
