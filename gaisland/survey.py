@@ -17,7 +17,7 @@ from gaisland import catalog
 from gaisland.parameters import CHOICE, SHARE, WHOLE, Parameters, bounds_of
 from islands.core.population import Individuals
 from islands.core.scores import COST, VIOLATION
-from islands.evaluation.amounts import COUNTS
+from islands.evaluation import amounts
 
 if TYPE_CHECKING:
     from gaisland.results import Result
@@ -55,14 +55,6 @@ def usual_margin(best: float, random_costs: np.ndarray) -> float:
     gaps = np.abs(random_costs[np.isfinite(random_costs)] - best)
     gap = float(np.median(gaps[gaps > 0])) if gaps.any() else 0.0
     return float(np.clip(NEAR * abs(best), NEGLIGIBLE * gap, NEAR * gap))
-
-
-def amounts_in(scores: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the inequalities and the equalities of many scores. Those of a failure are NaN."""
-    tails = scores[:, first:]
-    counts = np.nan_to_num(tails[:, :COUNTS]).max(axis=0, initial=0).astype(int)
-    left, right = counts if len(counts) else (0, 0)
-    return tails[:, COUNTS : COUNTS + left], tails[:, ::-1][:, :right]
 
 
 def survey_of(result: "Result") -> Survey | None:
@@ -122,7 +114,7 @@ class _Surveyor:
             self._walk(best, limit, calls - spread - sliced - len(repeats))
         genes, scores = map(np.concatenate, zip(*self._kept, strict=True))
         first, is_spread = result.problem.first_amount, np.arange(len(genes)) < spread
-        return Survey(genes, scores[:, :first], *amounts_in(scores, first), is_spread)
+        return Survey(genes, scores[:, :first], *amounts.split(scores, first), is_spread)
 
     def _is_as_it_was(self, best: np.ndarray) -> bool:
         """A result may be plotted long after its run, when the problem's data has been edited."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from gaisland.analysis.run import Run
 from gaisland.analysis.timeline import spread
-from gaisland.survey import amounts_in
 from islands.core.errors import InputError
 from islands.core.scores import COST, VIOLATION
+from islands.evaluation import amounts
 from islands.evaluation.trials import OK, STATUSES, in_order
 from migration.store.history import objective_columns
 
@@ -63,7 +63,7 @@ def _trials(run: Run, size: int, objectives: int) -> Samples | None:
     scores, first = rows["score"], COST + objectives
     stage = np.arange(len(rows)) // max(LEAST_PER_STAGE, len(rows) // STAGES)
     outcomes = scores[:, VIOLATION], scores[:, COST:first], rows["status"]
-    return Samples(noun, rows["genes"], *outcomes, stage, *amounts_in(scores, first))
+    return Samples(noun, rows["genes"], *outcomes, stage, *amounts.split(scores, first))
 
 
 def _survey(run: Run) -> Samples | None:

@@ -58,11 +58,13 @@ def note_rows(
         note(scores[slots[i]], first, kind, rows[i], tolerance)
 
 
-def split(score: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return a score's inequalities and equalities."""
-    tail = score[first:]
-    left, right = np.nan_to_num(tail[:COUNTS]).astype(int) if len(tail) else (0, 0)
-    return tail[COUNTS : COUNTS + left], tail[::-1][:right]
+def split(scores: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the inequalities and the equalities of one score, or of rows of them."""
+    tails = scores[..., first:]
+    # A failure has no counts, so among rows it takes the others'.
+    counts = np.nan_to_num(np.atleast_2d(tails)[:, :COUNTS]).max(axis=0, initial=0).astype(int)
+    left, right = counts if len(counts) else (0, 0)
+    return tails[..., COUNTS : COUNTS + left], tails[..., ::-1][..., :right]
 
 
 def slopes_of(
