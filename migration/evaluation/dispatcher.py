@@ -73,7 +73,7 @@ class Dispatcher(Launcher):
             return super().launch(blueprint, islands, check)
         executor = None
         if self._needs_ray or (self._automatic and self._on_cluster and not self._settled):
-            executor = self.start_ray(launcher.ready_worker, blueprint, self._width)
+            executor = self.start_ray(blueprint, self._width)
         if not executor and self._needs_processes:
             executor = self._processes()
         self._settled |= executor is not None

@@ -13,7 +13,7 @@ from islands.core.errors import InputError
 from islands.gpu.support import require_gpus
 from islands.island import Blueprint
 from migration.coordinator import Epoch
-from migration.executors.base import Executor, MakeResident
+from migration.executors.base import Executor
 from migration.executors.settings import ExecutorSettings
 from migration.executors.threads import ThreadExecutor
 from migration.policies.settings import Stop
@@ -89,7 +89,7 @@ class Launcher:
                 workers = min(settings.workers or islands, islands)
             elif self._gpu and not self._on_cluster:
                 _try_gpus(blueprint, islands, workers)
-            if executor := self.start_ray(ready_worker, blueprint, workers):
+            if executor := self.start_ray(blueprint, workers):
                 return executor
         elif wants_processes:
             self._reserve = blueprint, workers
@@ -99,7 +99,7 @@ class Launcher:
         ]
         return self._stack.enter_context(contextlib.closing(ThreadExecutor(residents)))
 
-    def start_ray(self, make: MakeResident, blueprint: Blueprint, workers: int) -> Executor | None:
+    def start_ray(self, blueprint: Blueprint, workers: int) -> Executor | None:
         """Return None if the problem cannot travel, and Ray was only our own idea."""
         from migration.executors import ray_start
         from migration.executors.serialization import serialize
@@ -116,13 +116,13 @@ class Launcher:
             log.warning("Starting Ray, to spread the work over more CPUs.")
         elif not (self._on_cluster or self._gpu or cache.folder().exists()):
             # The workers will only have to load what this compiles while Ray boots.
-            threading.Thread(target=make, args=(blueprint,), daemon=True).start()
+            threading.Thread(target=ready_worker, args=(blueprint,), daemon=True).start()
         address, gpus = self._settings.cluster, workers * self._gpu
         self._stack.enter_context(ray_start.session(address, workers, gpus))
         from migration.executors.actors import RayExecutor
 
         executor = RayExecutor(
-            make, serialized, workers, self._resource, self._settings.wait_seconds
+            ready_worker, serialized, workers, self._resource, self._settings.wait_seconds
         )
         self._stack.callback(executor.close)
         executor.start()
@@ -144,7 +144,7 @@ class Launcher:
     def move(self) -> Executor | None:
         assert self._reserve
         (blueprint, workers), self._reserve = self._reserve, None
-        return self.start_ray(ready_worker, blueprint, workers)
+        return self.start_ray(blueprint, workers)
 
 
 def seconds_left(
