@@ -151,10 +151,11 @@ class GpuWorker(Worker):
 
     def _free_memory(self) -> None:
         groups, self._groups = self._groups, []
-        for group in groups:
-            group.device.close()
         if groups:
             with contextlib.suppress(CudaAPIError):  # After a fault, every call repeats it.
+                cuda.current_context()  # Freeing needs it too, and this may be another thread.
+                for group in groups:
+                    group.device.close()
                 free_unused_memory()
 
     def host(self, numbers: list[int], states: list[State] | None) -> None:
