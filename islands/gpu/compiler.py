@@ -51,6 +51,16 @@ def _same(a: np.ndarray, b: np.ndarray) -> bool:
     return i == len(a)
 
 
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    """A read may not pass a write, so it reads four items, and waits for memory only once."""
+    whole = len(source) & -4
+    for i in range(0, whole, 4):
+        a, b, c, d = source[i], source[i + 1], source[i + 2], source[i + 3]
+        target[i], target[i + 1], target[i + 2], target[i + 3] = a, b, c, d
+    for i in range(whole, len(source)):
+        target[i] = source[i]
+
+
 def _unchanged(array: np.ndarray) -> np.ndarray:
     """For `frozen`: code that writes to the array has already failed to compile for the CPU."""
     return array
@@ -79,6 +89,7 @@ def _add_rng_method(name: str, function: Any) -> None:
 
 _simple: Any = Translator(_device_function)
 _OWN: dict[Any, Any] = {
+    compiling.copy: _simple(_copy),
     compiling.same: _simple(_same),
     compiling.frozen: _simple(_unchanged),
     compiling.number: _number,

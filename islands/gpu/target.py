@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from typing import Any
 from unittest.mock import patch
 
-from numba.cuda import cgutils, ufuncs
+from numba.cuda import cgutils, dispatcher, ufuncs
 from numba.cuda.codegen import CUDACodeLibrary
 from numba.cuda.core.compiler_lock import global_compiler_lock
 from numba.cuda.np import arrayobj, ufunc_db
 from numba.cuda.target import CUDATargetContext
 
 from islands.core import rng
+from islands.gpu import loops
 from islands.gpu.heap import Heaps
 
 _reshape_in_c = arrayobj._attempt_nocopy_reshape
+_usual_function, _compile = CUDATargetContext.get_function, dispatcher.compile_cuda
 
 
 @contextlib.contextmanager
@@ -28,7 +30,10 @@ def widened() -> Iterator[None]:
             enable_nrt=True,
             nrt=property(lambda context: Heaps(context, True)),
             get_ufunc_info=_ufunc_info,
+            get_function=_function,
         ),
+        patch.object(cgutils, "do_boundscheck", loops.check_index),
+        patch.object(dispatcher, "compile_cuda", _compile_unfused),
         patch.object(arrayobj, "_attempt_nocopy_reshape", _reshape),
         patch.object(CUDACodeLibrary, "modules", property(_distinct_modules)),
     ):
@@ -39,6 +44,17 @@ def _is_theirs(context: Any) -> bool:
     """Whether the function being compiled is a user's, or is handed their arrays to index."""
     module = getattr(context.fndesc, "modname", None) or ""
     return module.partition(".")[0] not in ("islands", "numba") or module == rng.__name__
+
+
+def _function(context: Any, function: Any, signature: Any, *more: Any, **keys: Any) -> Any:
+    if function == "iternext" and (advance := loops.next_for(signature.args[0])):
+        return lambda builder, values: advance(context, builder, signature, values)
+    return _usual_function(context, function, signature, *more, **keys)
+
+
+def _compile_unfused(*arguments: Any, nvvm_options: dict[str, Any], **keys: Any) -> Any:
+    """A fused multiply and add rounds once, where Python and the CPU's code round twice."""
+    return _compile(*arguments, nvvm_options=nvvm_options | {"fma": False}, **keys)
 
 
 def _ufunc_info(context: Any, ufunc: Any) -> Any:
