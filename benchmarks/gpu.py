@@ -83,8 +83,7 @@ def limits():
     runs |= {"100-Queens": (CONFIG, {}), "magic square, 8 x 8": (magic_square(8), annealed)}
     rows = []
     for name, (source, keys) in runs.items():
-        asked = request.to_start(source, None, {"use_gpu": True, **keys})
-        config, blueprint = model.resolve(asked.given, asked.problem, cpus=1, compiled=True)
+        config, blueprint = resolved(source, **keys)
         with without_device():
             islands = DeviceIslands(blueprint, blueprint.searches[0], [*range(config.islands)])
             for function, kernel in islands.kernels.items():
@@ -129,6 +128,29 @@ def answers(seeds=3, seconds=3.0):
             row[f"{side} million/s"] = median(map(rate_of, runs))
         rows.append(row | {"met": float(row["GPU best"]) <= float(row["CPU best"]) + 1e-8})
     table(rows, title)
+
+
+def resolved(source, **keys):
+    asked = request.to_start(source, None, {"use_gpu": True, **keys})
+    return model.resolve(asked.given, asked.problem, cpus=1, compiled=True)
+
+
+def widths(seeds=3, evaluations=25_000_000):
+    """A warp for each chain, against a thread. The CPU makes the GPU's run, so it needs no GPU."""
+    problems, rows = dict(list(users_problems().items())[:2]), []
+    for family in families.tardiness, families.vans, families.frequencies, families.set_cover:
+        problems[family.__name__] = families.build(family)
+    for name, problem in problems.items():
+        row = {"problem": name}
+        for width in 1, 32:
+            search = {"type": "annealing", "width": width}
+            config = resolved(problem, search=search, stop={"seconds": 3}).config
+            keys = config.model_dump(exclude={"problem", "initial", "seed"}) | ON_CPU
+            keys["stop"] = {"generations": evaluations // (config.islands * config.population)}
+            bests = (gaisland.solve(problem, seed=seed, **keys).best for seed in numbered(seeds))
+            row[f"{config.islands:,} chains of width {width}"] = f"{median(bests):.10g}"
+        rows.append(row)
+    table(rows, f"The best of {evaluations:,} evaluations, median of {seeds} seeds")
 
 
 def rate_of(result):
@@ -223,4 +245,4 @@ def sizes(seeds=3):
 
 
 if __name__ == "__main__":
-    run_sections(tests, limits, answers, rates, evosax, start, workers, sizes)
+    run_sections(tests, limits, answers, widths, rates, evosax, start, workers, sizes)

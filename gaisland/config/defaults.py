@@ -163,6 +163,9 @@ class GpuDefaulting(Defaulting):
     def _suggested(self, effort: Effort) -> Defaults:
         return gpu.defaults(self.problem, effort, self._on_gpu, self._kind == AUTO)
 
+    def of_search(self, kind: str, keys: dict[str, Any], population: int | None) -> Defaults:
+        return gpu.with_width(super().of_search(kind, keys, population), self._effort, kind)
+
     def keys(self) -> dict[str, Any]:
         # News would take too long to go round a ring of many islands.
         mixed = {"migration": {"topology": "random"}} if self._effort.many_islands else {}

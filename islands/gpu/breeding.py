@@ -10,30 +10,30 @@ import numpy as np
 from numba import cuda
 
 from islands.compiling import call, copy
-from islands.core.population import CURSOR, Population
+from islands.core.population import CURSOR, EVALUATIONS, SCORED, SENT, UNSCORED, Population
 from islands.core.scores import COST, VIOLATION, better
 from islands.evaluation.evaluator import Evaluator
 from islands.gpu.compiler import use_heap
 from islands.gpu.state import (
     FAILED,
     LAST_EVALUATION,
-    LAST_GENERATION,
     NOTABLE,
     ORDINARY,
     THREADS,
     TWIN,
     Progress,
     export_hit,
+    is_at_limit,
     is_done,
 )
-from islands.searches.loop import Plan, brood_of, evolve, make_child, slot_of, twin_of
+from islands.searches.loop import Plan, ask, brood_of, make_child, slot_of, tell, twin_of
 
 LOCAL_WORDS = 2  # They hold the generator's state, and a child's parents.
 
 # `Program` fills these in for each kernel.
 open_parts: Any = None
 own_arena: Any = None
-ARENA_WORDS = 0
+ARENA_WORDS, LANES = 0, 1
 
 
 class Parts(NamedTuple):
@@ -44,6 +44,11 @@ class Parts(NamedTuple):
 
 def in_shared_memory(arenas: np.ndarray) -> np.ndarray:
     return cuda.shared.array((THREADS, ARENA_WORDS), np.int64)[cuda.threadIdx.x]
+
+
+def in_local_memory(arenas: np.ndarray) -> np.ndarray:
+    """The GPU interleaves these, so a warp whose threads use one index makes one request."""
+    return cuda.local.array(ARENA_WORDS, np.int64)
 
 
 def in_global_memory(arenas: np.ndarray) -> np.ndarray:
@@ -88,13 +93,17 @@ def _verdict_on(
     if twin >= 0:
         copy(scores[twin], scores[slot])
         return TWIN
-    scores[slot, VIOLATION] = 0.0
-    call(evaluator.fitness, slot, 1)
-    if evaluator.constraint.address:
-        call(evaluator.constraint, slot, 1)
+    _score(population, evaluator, slot)
     failed = math.isnan(scores[slot, COST]) or math.isnan(scores[slot, VIOLATION])
     notable = failed or scores[slot, COST] <= target or better(scores, slot, len(scores) - 1)
     return NOTABLE if notable else ORDINARY
+
+
+def _score(population: Population, evaluator: Evaluator, slot: int) -> None:
+    population.scores[slot, VIOLATION] = 0.0
+    call(evaluator.fitness, slot, 1)
+    if evaluator.constraint.address:
+        call(evaluator.constraint, slot, 1)
 
 
 def chains(
@@ -105,17 +114,50 @@ def chains(
     heaps: np.ndarray,
     first: int,
 ) -> None:
-    """Run the CPU's whole loop, an island per thread, where each child depends on the last."""
+    """Run whole generations of a search whose children depend on the scores of earlier ones.
+
+    An island has `LANES` threads. The first asks and tells, and all of them score in between.
+    """
     arena, local = own_arena(arenas), cuda.local.array(LOCAL_WORDS, np.int64)
-    island = first + cuda.grid(1)
+    island, lane = divmod(first + cuda.grid(1), LANES)
     if island >= len(islands):
         return
     tally, rules = islands[island], progress.rules[island]
     population, plan, evaluator = open_parts(tally, constants, arena, local)
     _make_room(arena, heaps)
     while not is_done(tally, rules):
-        tally[FAILED] = 1
-        generation, evaluations = rules[LAST_GENERATION], rules[LAST_EVALUATION]
-        if evolve(population, plan, evaluator, generation, evaluations, progress.target):
+        _meet(LANES)
+        if lane == 0:
+            tally[FAILED] = 1  # It stays set if this thread does not live to clear it.
+            ask(population, plan, min(LANES, rules[LAST_EVALUATION] - tally[EVALUATIONS]), 0)
+        _meet(LANES)
+        for number in range(tally[CURSOR] + lane, tally[SENT], LANES):
+            slot = slot_of(population, number)
+            if population.states[slot] == UNSCORED:
+                _score(population, evaluator, slot)
+                population.states[slot] = SCORED
+        _meet(LANES)
+        if lane == 0:
+            _tell_in_turn(population, plan, progress, tally, island)
+        _meet(LANES)
+
+
+def _meet(lanes: int) -> None:
+    """Wait for the island's other threads, if it has any. None waits for one that has failed."""
+    if lanes > 1:
+        cuda.syncthreads()
+
+
+def _tell_in_turn(
+    population: Population, plan: Plan, progress: Progress, tally: np.ndarray, island: int
+) -> None:
+    """Tell the scores one by one, so as to stop at the very child where the CPU would."""
+    for number in range(tally[CURSOR], tally[SENT]):
+        if population.states[slot_of(population, number)] == UNSCORED:
+            return
+        tally[SENT] = number + 1
+        if tell(population, plan, progress.target):
             export_hit(population, plan.hits[0], progress, island)
-        tally[FAILED] = 0
+        if is_at_limit(tally, progress.rules[island]):
+            break
+    tally[FAILED] = 0

@@ -10,7 +10,7 @@ from islands.compiling.packing import map_leaves
 from islands.core.errors import InputError, RunError
 from islands.core.population import CURSOR, GENERATION, HITS, KEY, MADE, NUMBER, SENT, Individuals
 from islands.evaluation.notices import why_not_compiled
-from islands.gpu import kernels
+from islands.gpu import breeding, kernels
 from islands.gpu.compiler import SIMULATED, Kernel
 from islands.gpu.kernels import EMIGRANTS, Arrivals, Summary
 from islands.gpu.layout import WORD
@@ -108,8 +108,8 @@ class DeviceIslands:
     def _plan_threads(self) -> None:
         """Where each thread needs much memory, a launch has fewer, and there are more launches."""
         program, count = self.program, len(self._all)
-        threads = jobs = count if program.sequential else count * self.size
-        arena = 0 if program.shared else program.arena_words
+        threads = jobs = count * (program.lanes if program.sequential else self.size)
+        arena = program.arena_words if program.arena is breeding.in_global_memory else 0
         # A few words more, so that the heaps do not all start in one set of the cache.
         heap = heap_bytes(self._blueprint.problem) // WORD + 20
         heap *= self.kernels[program.searching].allocates

@@ -21,6 +21,8 @@ from islands.searches.stepwise import Stepwise
 
 # What a block can declare, less what sm_90 reserves and the addresses of the heaps.
 SHARED_BYTES = 48 * 1024 - 1024 - THREADS * WORD
+# The driver sets local memory aside for every thread that the GPU can hold, so it must be small.
+LOCAL_BYTES = 16 * 1024
 SETTLE_THREADS = 256  # An island has this many, where they share the work.
 SETTLE_REGISTERS = 64  # With this many, a multiprocessor settles four islands at once.
 
@@ -34,8 +36,10 @@ class Program:
         #: The pattern of every island. Its steps never run here, but it can restart.
         self.search, self.theirs = search, list(dict.fromkeys(hooks.theirs))
         self.entropy, self.word = Entropy(problem.genome), word_for(search.genomes[0])
-        #: Whether each child depends on the one before, so that an island is one thread's work.
+        #: Whether each child depends on the one before, so that an island is a chain.
         self.sequential = bool(plan.learn.address or plan.begin.address)
+        #: A chain has a block of threads, or just one if it can score only one child at a time.
+        self.lanes = THREADS if self.sequential and plan.ahead > 1 else 1
 
         # What the host often reads comes first: the tally, FAILED, and then the individuals.
         arrays, self._steps = search.arrays(), compiler.Steps()
@@ -68,7 +72,7 @@ class Program:
 
         # It is odd, so that neighbours use different banks.
         self.arena_words = layout.arena_words | 1
-        self.shared = THREADS * self.arena_words * WORD <= SHARED_BYTES
+        self.arena = _place_for(self.arena_words * WORD)
         self._choose = kernels.choose_together if together else kernels.choose_alone
 
     def kernel(self, function: Function, *arguments: Any) -> Kernel:
@@ -80,11 +84,17 @@ class Program:
             names["choose"] = self._choose
             registers = SETTLE_REGISTERS if self._choose is kernels.choose_together else None
         elif function is self.searching:
-            arena = breeding.in_shared_memory if self.shared else breeding.in_global_memory
-            names["own_arena"] = rebound(arena, ARENA_WORDS=self.arena_words)
-            about += f"{self.shared} {THREADS} {self.arena_words}"
+            names["own_arena"] = rebound(self.arena, ARENA_WORDS=self.arena_words)
+            names["LANES"] = self.lanes
+            about += f"{self.arena.__name__} {THREADS} {self.arena_words} {self.lanes}"
         stored = self._steps.exact or function is not self.searching
         return Kernel(function, arguments, names, about, stored, registers)
+
+
+def _place_for(arena_bytes: int) -> Function:
+    if THREADS * arena_bytes <= SHARED_BYTES:
+        return breeding.in_shared_memory
+    return breeding.in_local_memory if arena_bytes <= LOCAL_BYTES else breeding.in_global_memory
 
 
 def _opener(parts: Any) -> Any:

@@ -15,6 +15,7 @@ from islands.searches.sizing import Defaults, Effort
 from islands.searches.walking import Walking, choices_of, moves_for, patience_for
 
 PROCESSORS, WARP = 132, 32
+SCHEDULERS = 4  # A processor runs this many warps at the same instant.
 MOST_BYTES = 2**30  # All islands together may take this much.
 WALK_BYTES = 400  # A walk remembers this much for each gene.
 
@@ -36,8 +37,9 @@ def unasked(problem: Problem) -> dict[str, Any]:
 def filled(problem: Problem, effort: Effort, kind: str) -> Effort:
     """Return the effort with enough islands to fill a GPU, if memory and the budget allow."""
     genome, extra_bytes = problem.genome, 0
-    if issubclass(search_named(kind), Walking):  # Each island has a thread.
-        population, islands = effort.population or WARP, PROCESSORS * WARP
+    if _is_walk(kind):  # Each island has a warp, or a thread if it scores one move at a time.
+        each = WARP if effort.search.get("width") == 1 else SCHEDULERS
+        population, islands = effort.population or WARP, PROCESSORS * each
         useful, extra_bytes = patience_for(problem, effort), WALK_BYTES * choices_of(genome)
     else:  # Each child has a thread. The host's share of an epoch grows with the islands.
         improving = _is_improving(problem, effort)
@@ -62,7 +64,18 @@ def defaults(problem: Problem, effort: Effort, kind: str, auto: bool) -> Default
     if not _is_improving(problem, effort):
         own = own.but(shortest_epoch=100, longest_epoch=400 if kind == "ga" else 2000)
     entry = {"type": kind} | unasked(problem)
-    return own.but(search={"horizon": effort.evaluations, "per_island": [entry]}) if auto else own
+    chosen = {"horizon": effort.evaluations, "per_island": [entry]}
+    return own.but(search=chosen) if auto else with_width(own, effort, kind)
+
+
+def with_width(defaults: Defaults, effort: Effort, kind: str) -> Defaults:
+    """Have a walk score a move on each thread of a warp, unless the user asks for another width."""
+    width = {"width": effort.search.get("width", WARP)} if _is_walk(kind) else {}
+    return defaults.but(search=defaults.search | width)
+
+
+def _is_walk(kind: str) -> bool:
+    return issubclass(search_named(kind), Walking)
 
 
 def _is_improving(problem: Problem, effort: Effort) -> bool:

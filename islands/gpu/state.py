@@ -32,10 +32,13 @@ class Progress(NamedTuple):
     found: Individuals
 
 
+def is_at_limit(tally: np.ndarray, rules: np.ndarray) -> Any:
+    return has_reached(tally, rules[LAST_GENERATION], rules[LAST_EVALUATION], rules[LAST_HIT])
+
+
 def is_done(tally: np.ndarray, rules: np.ndarray) -> Any:
     """For one island, or for all at once if the arrays are transposed."""
-    limits = rules[LAST_GENERATION], rules[LAST_EVALUATION], rules[LAST_HIT]
-    return has_reached(tally, *limits) | (tally[FAILED] > 0)
+    return is_at_limit(tally, rules) | (tally[FAILED] > 0)
 
 
 def group_of(groups: Individuals, i: Any) -> Individuals:

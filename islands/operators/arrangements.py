@@ -34,7 +34,7 @@ def number(x: np.ndarray, rising: np.ndarray, numbers: np.ndarray, counts: np.nd
     for i in range(len(x)):
         first, end = 0, len(x) - 1
         while first < end:
-            middle = (first + end) // 2
+            middle = (first + end) >> 1
             first, end = (middle + 1, end) if rising[middle] < x[i] else (first, middle)
         place = first + counts[first]
         if place == len(x) or rising[place] != x[i]:
