@@ -99,8 +99,8 @@ def on_host():
             is_available=lambda: True,
             gpus=[None],
         ),
-        patch.object(compiler.Kernel, "launch", launch),
-        patch.object(program, "SETTLE_THREADS", 1),
+        patch.object(compiler.Kernel, "launcher", lambda *given: functools.partial(launch, *given)),
+        patch.multiple(program, SETTLE_THREADS=1, CHAIN_THREADS=1),
         patch.multiple(device, SUMMARY_THREADS=1, TRANSFER_THREADS=1),
     ):
         yield

@@ -54,6 +54,7 @@ def like_hardware(monkeypatch):
 
     monkeypatch.setattr(BlockThread, "run", run)
     monkeypatch.setattr(device, "THREADS", 4)
+    monkeypatch.setattr(program, "CHAIN_THREADS", 4)
     monkeypatch.setattr(program, "SETTLE_THREADS", 3)
     monkeypatch.setattr(device, "TRANSFER_THREADS", 2)
     monkeypatch.setattr(device, "SUMMARY_BLOCKS", 1)

@@ -1,9 +1,11 @@
 """numba-cuda's side of kernels: plain functions become device functions, cached on disk."""
 
 import contextlib
+import functools
 import operator
 import pickle
 import uuid
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
@@ -97,6 +99,7 @@ _OWN: dict[Any, Any] = {
 if SIMULATED:  # The simulator runs everything as Python.
     _OWN |= {compiling.floats: np.ravel, compiling.as_outcome: parts_of}
 else:
+    from cuda.core import LaunchConfig, launch
     from numba.cuda import extending
 
     from islands.gpu import heap, placed, target
@@ -165,13 +168,18 @@ class Kernel:
         self.compiled = _loaded[key]
         self.allocates = heap.allocates(self.compiled)
 
-    def launch(self, blocks: int, threads: int, *arguments: Any) -> None:
-        """Queue a launch. It checks no types."""
+    def launcher(self, blocks: int, threads: int, *arguments: Any) -> Callable[[], None]:
+        """Return a function that queues a launch. It checks no types, and keeps no array alive.
+
+        numba-cuda would take the arrays apart at each launch, which outlasts a quick kernel.
+        """
         if SIMULATED:
-            cuda.jit(self._simulated)[blocks, threads](*arguments)
-        else:
-            stream = cuda.cudadrv.driver._to_core_stream(0)
-            self.compiled.launch(arguments, (blocks, 1, 1), (threads, 1, 1), stream, 0)
+            return functools.partial(cuda.jit(self._simulated)[blocks, threads], *arguments)
+        stream, words = cuda.cudadrv.driver._to_core_stream(0), list[Any]()
+        for kind, value in zip(self.compiled.argument_types, arguments, strict=True):
+            self.compiled._prepare_args(kind, value, stream, [], words)
+        shape, loaded = LaunchConfig(grid=blocks, block=threads), self.compiled.library.get_cufunc()
+        return functools.partial(launch, stream, shape, loaded.kernel, *words)
 
 
 _loaded: dict[str, Any] = {}

@@ -41,6 +41,7 @@ class DeviceIslands:
         self.tally = np.zeros((len(numbers), FAILED + 1), np.int64)
         self._planned = self._plan()
         self._arrays: dict[str, Any] = {}
+        self._generation: list[Function] = []  # These queue the launches that make one.
         self.kernels = self._compile()
         self._plan_threads()
 
@@ -149,14 +150,19 @@ class DeviceIslands:
         unset = {name: self._planned[name] for name in ("arenas", "heaps")}  # Threads clear these.
         self._arrays = _upload(self._planned | {"islands": blocks} | dict.fromkeys(unset))
         self._arrays |= {name: cuda.device_array(a.shape, a.dtype) for name, a in unset.items()}
+        self._generation = [self._launcher(self.program.searching, first=n) for n in self._firsts]
+        self._generation += [] if self.program.sequential else [self._launcher(kernels.settle)]
 
     def close(self) -> None:
-        self._arrays = {}
+        self._arrays, self._generation = {}, []
 
-    def _launch(self, function: Function, blocks: int | None = None, **more: Any) -> None:
+    def _launcher(self, function: Function, blocks: int | None = None, **more: Any) -> Function:
         usual, threads = self.grids[function]
         arguments = self._arguments(function, self._arrays | more)
-        self.kernels[function].launch(blocks or usual, threads, *arguments)
+        return self.kernels[function].launcher(blocks or usual, threads, *arguments)
+
+    def _launch(self, function: Function, blocks: int | None = None, **more: Any) -> None:
+        self._launcher(function, blocks, **more)()
 
     def _read(self, rows: np.ndarray, words: int) -> np.ndarray:
         """Return the first words of these islands' blocks."""
@@ -216,11 +222,9 @@ class DeviceIslands:
         last = self.tally[:, GENERATION] + generations
         rules[:, LAST_GENERATION] = np.minimum(rules[:, LAST_GENERATION], last)
         progress.rules.copy_to_device(np.ascontiguousarray(rules))
-        for _ in range(1 if program.sequential else generations):
-            for first in self._firsts:
-                self._launch(program.searching, first=first)
-            if not program.sequential:
-                self._launch(kernels.settle)
+        # A chain goes through all its generations in one launch.
+        for launch in self._generation * (1 if program.sequential else generations):
+            launch()
         self.tally = self._read(self._all, FAILED + 1)
         hits = self.tally[:, HITS] - before
         if not hits.any():

@@ -23,6 +23,7 @@ from islands.searches.stepwise import Stepwise
 SHARED_BYTES = 48 * 1024 - 1024 - THREADS * WORD
 # The driver sets local memory aside for every thread that the GPU can hold, so it must be small.
 LOCAL_BYTES = 16 * 1024
+CHAIN_THREADS = THREADS  # They wait for each other, so they must be a whole block.
 SETTLE_THREADS = 256  # An island has this many, where they share the work.
 SETTLE_REGISTERS = 64  # With this many, a multiprocessor settles four islands at once.
 
@@ -32,6 +33,7 @@ class Program:
         hooks, kind = GpuHooks(problem), search_named(spec.settings.type)
         search = kind(spec.settings, hooks, spec.population, 0, 0)
         assert isinstance(search, Stepwise)
+        search.restart()  # New islands are copies of it, so they need no restart of their own.
         population, plan, evaluator = search.population, search._plan, search._evaluator
         #: The pattern of every island. Its steps never run here, but it can restart.
         self.search, self.theirs = search, list(dict.fromkeys(hooks.theirs))
@@ -39,7 +41,7 @@ class Program:
         #: Whether each child depends on the one before, so that an island is a chain.
         self.sequential = bool(plan.learn.address or plan.begin.address)
         #: A chain has a block of threads, or just one if it can score only one child at a time.
-        self.lanes = THREADS if self.sequential and plan.ahead > 1 else 1
+        self.lanes = CHAIN_THREADS if self.sequential and plan.ahead > 1 else 1
 
         # What the host often reads comes first: the tally, FAILED, and then the individuals.
         arrays, self._steps = search.arrays(), compiler.Steps()

@@ -46,6 +46,7 @@ class _Group:
         self._stride = 1  # This many generations are queued before it waits for them.
         self._epoch, self._accepted = -1, [np.zeros(0, bool)] * len(rows)
         self._found: dict[int, Individuals] = {}
+        self._is_new = True  # New islands are as a restart would leave them.
 
     def own(self, items: list[Any]) -> list[Any]:
         return [items[row] for row in self.rows]
@@ -53,6 +54,7 @@ class _Group:
     def open(self, states: list[State] | None) -> None:
         self.device.open(states and self.own(states))
         if states:
+            self._is_new = False
             boxes = [Outbox.restore(state) for state in self.own(states)]
             self._epoch, self._accepted = boxes[0].epoch, [box.accepted for box in boxes]
             self._found = {i: box.found for i, box in enumerate(boxes) if len(box.found.origins)}
@@ -61,9 +63,12 @@ class _Group:
         self._tasks = tasks = self.own(tasks)
         self._limits = np.array([(task.generation, task.evaluations, task.hits) for task in tasks])
         if tasks[0].epoch != self._epoch:
-            self._epoch, self._found = tasks[0].epoch, {}
-            if given := {i: task.given for i, task in enumerate(tasks) if task.restart}:
+            given = {i: task.given for i, task in enumerate(tasks) if task.restart}
+            if self._is_new:
+                given = {i: rows for i, rows in given.items() if rows is not None and len(rows)}
+            if given:
                 self.device.restart(given)
+            self._epoch, self._found, self._is_new = tasks[0].epoch, {}, False
             self._accepted = self.device.admit([task.immigrants for task in tasks])
 
     def is_done(self) -> bool:
