@@ -13,6 +13,7 @@ from islands.compiling import kernel
 from islands.compiling.packing import with_scratch
 from islands.core import rng as random
 from islands.core.ranking import rank
+from islands.operators import arrangements
 from islands.problems.magic_square import magic_square
 from islands.problems.queens import queens
 from islands.searches.diversity import Entropy
@@ -171,3 +172,17 @@ def test_a_users_draws_are_in_range_and_the_same_compiled_or_not():
     assert 0.005 < plain[:, 1].std() < 0.03 and abs(plain[:, 1].mean() - 5) < 0.01
     assert set(plain[:, 2]) == {-1, 1}
     assert {tuple(x) for x in plain[:, 4:]} == set(itertools.permutations(range(3)))
+
+
+_number = kernel(arrangements.number)
+EVEN = st.builds(lambda n, copies: [*range(-2, n)] * copies, st.integers(0, 9), st.integers(1, 4))
+
+
+@given(EVEN | st.lists(st.integers(-128, 127), min_size=1, max_size=20), SEEDS, st.integers(-9, 9))
+def test_each_copy_of_an_item_is_numbered_by_its_place_among_the_sorted(items, seed, stranger):
+    x = np.random.default_rng(seed).permutation(np.array(items, np.int8))
+    rising, (numbers, counts) = np.sort(x), np.zeros((2, len(x)), np.int32)
+    assert _number(x, rising, numbers, counts)
+    assert numbers.tolist() == x.argsort(kind="stable").argsort().tolist()
+    x[0] = stranger
+    assert _number(x, rising, numbers, counts) == (sorted(x) == sorted(items))

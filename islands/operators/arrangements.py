@@ -31,8 +31,13 @@ def number(x: np.ndarray, rising: np.ndarray, numbers: np.ndarray, counts: np.nd
     """Write each gene's own place in `rising` to `numbers`. Return whether each had one."""
     for i in range(len(x)):
         counts[i] = 0
+    # Most often the items are consecutive and equally many, and so need no search.
+    least = np.int64(rising[0])
+    copies = len(x) // max(1, rising[-1] - least + 1)
     for i in range(len(x)):
-        first, end = 0, len(x) - 1
+        first = end = min(max((x[i] - least) * copies, 0), len(x) - 1)
+        if rising[first] != x[i] or (first and rising[first - 1] == x[i]):
+            first, end = 0, len(x) - 1
         while first < end:
             middle = (first + end) >> 1
             first, end = (middle + 1, end) if rising[middle] < x[i] else (first, middle)
