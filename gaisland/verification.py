@@ -15,6 +15,7 @@ from islands.core.scores import COST, VIOLATION, Score, best_first
 from islands.core.waiting import interruptibly
 from islands.evaluation import compile_check, global_random
 from islands.evaluation.compile_check import Comparison, CompileCheck
+from islands.gpu.support import ADVICE
 from islands.island import Blueprint
 from islands.pareto import indicators
 from islands.tasks import State
@@ -82,6 +83,7 @@ class Verifier:
         # Plain Python would draw other numbers. The run's checks for noise take this one's place.
         self._compiled &= not (own and global_random.may_draw(check.problem))
         self._sampling = own and self._compiled and not blueprint.gpu
+        self._remedy = ADVICE if blueprint.gpu else "try compile=False"
         self._compared: dict[bytes, Comparison] = {}
         self._difference: str | None = None  # This is the first that was more than rounding.
         #: How compiled code and plain Python differ, if the run should go on in plain Python.
@@ -165,7 +167,7 @@ class Verifier:
         holds = self._meets_target(plain) & np.array(exact, bool)
         solutions = self._beyond_doubt(plain.take(np.flatnonzero(holds)))
         if self._difference:
-            advice = "; try compile=False" * self._compiled
+            advice = f"; {self._remedy}" * self._compiled
             failure = RunError(f"the result failed its check: {self._difference}{advice}")
             return Verdict(best, solutions, failure)
         if not holds.all():

@@ -18,7 +18,7 @@ from gaisland.config import model
 from islands.compiling.packing import with_scratch
 from islands.core.errors import FitnessError, InputError, RunError
 from islands.core.rng import seeded
-from islands.genomes import Binary, Integer, Permutation, Real, Subset
+from islands.genomes import Binary, Int, Integer, Mixed, Permutation, Real, Subset
 from islands.problem import Problem
 from islands.problems.magic_square import magic_square
 from islands.problems.queens import queens
@@ -98,8 +98,9 @@ def resolved(source, **keys):
 @pytest.mark.parametrize(
     ("problem", "keys", "search", "islands", "population"),
     [
-        (job_shop(), {}, "annealing", 4224, 32),
-        (job_shop(), {"search": {"type": "auto"}}, "annealing", 4224, 32),
+        (job_shop(), {}, "annealing", 528, 32),
+        (job_shop(), {"search": {"type": "auto"}}, "annealing", 528, 32),
+        (job_shop(), {"search": {"width": 1}}, "annealing", 4224, 32),
         (job_shop(), {"population": 1024}, "ga", 264, 1024),
         (job_shop(), {"search": {"tournament": 3}}, "ga", 528, 512),
         (job_shop(), {"islands": 7}, "annealing", 7, 32),
@@ -107,7 +108,7 @@ def resolved(source, **keys):
         (reals(), {"stop": {"evaluations": 160_000}}, "de", 10, 32),
         (mixed(), {"search": {"type": "auto"}}, "ga", 248, 512),
         (with_own_operators(), {}, "ga", 528, 512),
-        (tsp(np.arange(20.0).reshape(10, 2)), {}, "annealing", 4224, 32),
+        (tsp(np.arange(20.0).reshape(10, 2)), {}, "annealing", 528, 32),
         (magic_square(5), {}, "ga", 2112, 2),
         (Problem(Binary(100_000), first_gene), {}, "annealing", 20, 32),
     ],
@@ -118,6 +119,21 @@ def test_use_gpu_alone_chooses_a_search_and_fills_the_device(
     config, blueprint = resolved(problem, **keys)
     ((settings, size),) = blueprint.searches
     assert (settings.type, config.islands, size) == (search, islands, population)
+
+
+@pytest.mark.parametrize(
+    ("search", "widths"),
+    [
+        ({}, [32]),
+        ({"type": "auto"}, [32]),
+        ({"type": "memetic"}, [32]),
+        ({"width": 5}, [5]),
+        ({"per_island": [{"type": "annealing"}, {"type": "memetic", "width": 1}]}, [32, 1]),
+    ],
+)
+def test_a_walk_is_as_wide_as_a_warp_unless_asked_otherwise(search, widths):
+    searches = resolved(job_shop(), search=search).blueprint.searches
+    assert [spec.settings.width for spec in searches] == widths
 
 
 def test_moves_are_on_and_a_local_search_function_is_off_unless_asked_for():
@@ -209,6 +225,66 @@ def test_the_shipped_config_works_in_shared_memory_without_spills(compiled):
 def test_compiled_code_checks_indices(compiled):
     with pytest.raises(FitnessError, match=r"(?s)failed on genome \[(0\.[5-9]|1).*IndexError"):
         gaisland.solve(reals(edge=0.5), use_gpu=True, **BRIEF)
+
+
+def test_arithmetic_that_would_differ_from_pythons_stops_the_run(compiled):
+    problem = Problem(Mixed(power=Int(-2, 8)), lambda x: 1 / (10 ** x["power"] + 1e-9))
+    with pytest.raises(RunError, match="not give Python's answer: it raises a whole number"):
+        gaisland.solve(problem, use_gpu=True, population=32, **BRIEF)
+
+
+def loops(x, table):
+    total = 0.0
+    for i in range(len(x) - 1, -3, -2):
+        total += x[i] * i
+    for _ in range(3, 3):
+        total += 1000
+    for place, gene in enumerate(x[::-2]):
+        total += place * gene
+    for row in table:
+        total += row[-1]
+    return total
+
+
+def functions(x, table):
+    return np.sum(np.sqrt(x) + np.exp(-x) + np.log1p(x) + np.floor(x)) + np.sqrt(x[0])
+
+
+def algebra(x, table):
+    return x @ table @ x + np.dot(table, x)[1] + np.linalg.norm(x)
+
+
+def rearranged(x, table):
+    shifted, places = np.sort(x), (x * 2).astype(np.int64)
+    shifted[1:] = shifted[:-1]
+    return np.where(x > 1, shifted, 7).sum() + table[places[1:], places[:-1]].sum()
+
+
+@pytest.mark.parametrize("fitness", [loops, functions, algebra, rearranged])
+def test_everyday_numpy_assembles_and_scores_as_in_python(compiled, tmp_path, fitness):
+    from islands.gpu.assembly import needs_of
+
+    table = np.random.default_rng(1).random((5, 5))
+    problem = Problem(Real(5, 0, 2), fitness, table)
+    islands = islands_of(problem)
+    assert not needs_of(islands.kernels[islands.program.searching], HOPPER).excesses(32)
+    run = gaisland.solve(problem, use_gpu=True, out=tmp_path / "run", **BRIEF)
+    people = gaisland.load(run.run_dir).populations()
+    np.testing.assert_allclose(people.fitness, [fitness(x, table) for x in people.genome], 1e-12)
+
+
+def test_a_product_is_rounded_before_it_is_added_and_a_loop_checks_no_index(compiled):
+    def squares(x):
+        total = 0.0
+        for i in range(len(x)):
+            total += x[i] * x[i]
+        return total
+
+    islands = islands_of(Problem(Real(150, 0, 1), squares))
+    code = islands.kernels[islands.program.searching].compiled.inspect_asm(HOPPER)
+    blocks = [part.partition(" bra")[0] for part in code.split("\n$L__")]
+    (loop,) = (block for block in blocks if re.search(r"shared.f64\s+(%fd\d+),.*\n.*\1, \1", block))
+    assert "mul.rn.f64" in loop and not re.search("fma|selp", loop) and loop.count("setp") == 1
 
 
 def test_arrays_that_outgrow_the_heap_stop_the_run(compiled, monkeypatch):

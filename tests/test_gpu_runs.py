@@ -88,6 +88,7 @@ CASES = {
     "integer": (integers, PLAIN | {"mutation": "reset"}),
     "operators": (with_own_operators, {"crossover": "cycle"}),
     "annealing": (integers, ANNEALING),
+    "a thread each": (integers, ANNEALING | {"width": 1}),
     "job shop": (job_shop, ANNEALING),
     "memetic": (knapsack, {"type": "memetic"}),
 }
@@ -104,8 +105,10 @@ def test_a_run_equals_the_cpus(tmp_path, case):
     assert bool(result.nan_evaluations) == (problem is integers)
 
 
-def test_arenas_in_global_memory_change_nothing(tmp_path, monkeypatch):
+@pytest.mark.parametrize("local_bytes", [0, 10_000])
+def test_arenas_in_global_or_local_memory_change_nothing(tmp_path, monkeypatch, local_bytes):
     monkeypatch.setattr(program, "SHARED_BYTES", 0)
+    monkeypatch.setattr(program, "LOCAL_BYTES", local_bytes)
     monkeypatch.setattr(device, "MOST_THREADS", 4)  # so a generation takes several launches
     on_both(tmp_path, queens(QUEENS), **config(initial=[list(range(QUEENS))] * 3))
 
@@ -158,6 +161,13 @@ def test_the_default_sizes_solve_small_problems(problem, best):
 def test_an_index_out_of_bounds_is_reported_with_its_genome():
     with pytest.raises(FitnessError, match=r"(?s)failed on genome \[(0\.[5-9]|1).*IndexError"):
         gaisland.solve(reals(edge=0.5), **config({"type": "de"}, use_gpu=True))
+
+
+def test_a_failure_in_any_of_a_chains_threads_is_reported():
+    problem = gaisland.Problem(gaisland.Integer(3, 0, 40), lambda x, t: t[x[0]], -np.arange(40))
+    keys = config(ANNEALING, use_gpu=True, initial=[[0, 0, 0]] * 2 * 4, stop={"generations": 500})
+    with pytest.raises(FitnessError, match=r"(?s)failed on genome \[40.*IndexError"):
+        gaisland.solve(problem, **keys | {"islands": 2, "population": 4})
 
 
 def test_too_little_memory_is_an_error_before_ray_starts(monkeypatch):

@@ -44,6 +44,7 @@ _MEANINGS = {
     r"array.astype|Function\(<class '(int|float|bool)'>\)[,)]": (
         "it has a dtype that cannot be compiled; write np.int64, np.float64 or np.bool_"
     ),
+    r"gen_sum_axis": "it sums along an axis",
     r">>> (static_)?[gs]etitem\(": "it has a kind of index that cannot be compiled",
     r"Function\(<built-in function (i?(add|sub|mul|\w+div|mod|pow|matmul)|eq|ne|[lg][te])>": (
         "it applies an operator to values for which that cannot be compiled"

@@ -99,8 +99,8 @@ class DeviceIslands:
             without = ", set search.local_search false" * ("local search" in program.theirs)
             raise InputError(
                 f"the {' or '.join(program.theirs)} cannot be compiled for a GPU: "
-                f"{why_not_compiled(error)}. Write it with numbers and arrays, without lists, sets "
-                f"or dicts{without}, or {ADVICE}"
+                f"{why_not_compiled(error)}. Write that part as a loop over numbers and arrays"
+                f"{without}, or {ADVICE}"
             ) from None
         others = kernels.transfer, kernels.welcome, kernels.summarise
         others += () if program.sequential else (kernels.settle,)  # type: ignore[assignment]

@@ -19,7 +19,12 @@ from islands.gpu.state import THREADS
 
 REFERENCES, LENGTH, HEADER = 0, 1, 2
 # Of our own modules, only these pass users' arrays on. The rest need count no references.
-COUNTING = "islands.evaluation", "islands.core.rng", "islands.compiling.outcomes"
+COUNTING = (
+    "islands.evaluation",
+    "islands.core.rng",
+    "islands.compiling.outcomes",
+    "islands.gpu.numpy_calls",
+)
 
 
 def first_fit(heap: Any, words: int) -> int:
@@ -81,6 +86,14 @@ class Heaps(NRTContext):
 
     def meminfo_data(self, builder: Any, meminfo: Any) -> Any:
         return builder.gep(meminfo, [cgutils.intp_t(HEADER * WORD)])
+
+    def allocate(self, builder: Any, size: Any) -> Any:
+        """An assignment to a slice copies its source here, if the two overlap."""
+        return self.meminfo_data(builder, self.meminfo_alloc_aligned(builder, size, WORD))
+
+    def free(self, builder: Any, data: Any) -> None:
+        words = builder.bitcast(data, cgutils.intp_t.as_pointer())
+        builder.store(cgutils.intp_t(0), builder.gep(words, [cgutils.intp_t(REFERENCES - HEADER)]))
 
     def _call_incref_decref(self, builder: Any, kind: Any, value: Any, name: str) -> None:
         module = self._context.fndesc.modname or ""

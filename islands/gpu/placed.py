@@ -10,7 +10,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba.cuda import cgutils, types
-from numba.cuda.core.errors import NumbaError
 from numba.cuda.cudadecl import registry as typing_registry
 from numba.cuda.cudaimpl import registry as lowering_registry
 from numba.cuda.extending import intrinsic, models, register_model
@@ -105,7 +104,7 @@ def call(typing: Any, hook: Any, *integers: Any) -> Any:
         kinds = *[types.int64] * step.taken, *map(_type_of, step.arguments)
         try:
             inner = typing.resolve_function_type(callee, kinds, {})
-        except NumbaError as error:  # Numba would bury one of its own under a search for overloads.
+        except Exception as error:  # Numba would bury one of its own under a search for overloads.
             raise RuntimeError(str(error)) from None
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -29,6 +29,9 @@ RESCUE_ATTEMPTS = 10
 
 
 class Worker:
+    #: Whether plain Python takes over a call of which compiled code is unsure.
+    falls_back = True
+
     def __init__(self, blueprint: Blueprint, compiler: "Compiler") -> None:
         self.blueprint, self._compiler = blueprint, compiler
         problem = blueprint.problem
@@ -43,7 +46,7 @@ class Worker:
         """Build these islands, new or from a checkpoint, and compile all that they will run."""
         if self._hooks:
             self._hooks.close()  # Islands may move many times a second.
-        self._hooks = hooks = HookBuilder(self.blueprint.problem, self._compiler)
+        self._hooks = hooks = HookBuilder(self.blueprint.problem, self._compiler, self.falls_back)
         hooks.recorder = self.recorder
         self._islands = [Island(self.blueprint, hooks, number) for number in numbers]
         kinds = len(self.blueprint.searches)

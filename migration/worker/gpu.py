@@ -12,13 +12,14 @@ import numpy as np
 from numba import cuda
 from numba.cuda.cudadrv.driver import CudaAPIError
 
+from islands.compiling import Unsure
 from islands.core.errors import RunError
 from islands.core.population import CURSOR, GENERATION, MEMBERS, Individuals, is_idle
 from islands.core.scores import Score
 from islands.gpu.device import DeviceIslands, free_unused_memory, require_memory
 from islands.gpu.kernels import BEST, EMIGRANTS, RECORD
 from islands.gpu.state import FAILED, LAST_GENERATION, group_of, is_done
-from islands.gpu.support import heap_bytes
+from islands.gpu.support import ADVICE, heap_bytes
 from islands.island import STRIDE_SECONDS, Blueprint
 from islands.tasks import Outbox, Report, Standing, State, Task
 from migration.worker.cpu import Worker
@@ -187,10 +188,19 @@ class GpuWorker(Worker):
     def _fail(self, group: _Group, tasks: list[Task]) -> None:
         """A GPU keeps no exception, so make that child again on the CPU, which explains it."""
         i = int(group.device.tally[:, FAILED].argmax())
-        row, cpu = group.rows[i], Worker(self.blueprint, self._compiler)
-        cpu.host([self._numbers[row]], [group.save()[i]])
+        row, state = group.rows[i], group.save()[i]
         generation = min(tasks[row].generation, int(group.device.tally[i, GENERATION]) + 1)
-        cpu.advance([tasks[row]._replace(generation=generation)], math.inf)
+        for falls_back in True, False:  # Python has the traceback, but only a guard its reason.
+            cpu = Worker(self.blueprint, self._compiler)
+            cpu.falls_back = falls_back
+            cpu.host([self._numbers[row]], [state])
+            try:
+                cpu.advance([tasks[row]._replace(generation=generation)], math.inf)
+            except Unsure as reason:
+                raise RunError(
+                    f"on a GPU the problem's code would not give Python's answer: {reason}. "
+                    f"Change that, or {ADVICE}"
+                ) from None
         failure = "the problem's code raised an exception on the GPU, but not on the CPU"
         if group.device.kernels[group.device.program.searching].allocates:
             failure += (

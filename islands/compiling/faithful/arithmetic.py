@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from islands.compiling.faithful.guards import Guards
+from islands.compiling.faithful.guards import Failing
 from islands.compiling.faithful.origins import (
     HUGE,
     NUMBERS,
@@ -37,7 +37,7 @@ LARGEST_EXPONENT = 2**16  # Beyond it, Numba works in floats.
 ALWAYS = cgutils.true_bit
 
 
-class Arithmetic(Guards):
+class Arithmetic(Failing):
     def init(self) -> None:
         super().init()
         self.origins = origins_in(self.func_ir, self.fndesc.typemap)

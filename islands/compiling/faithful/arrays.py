@@ -14,7 +14,7 @@ from numba.np import arrayobj
 from numba.np.numpy_support import as_dtype, from_dtype
 
 from islands.compiling.faithful.arithmetic import WORD, Arithmetic, is_whole
-from islands.compiling.faithful.guards import RARELY
+from islands.compiling.faithful.guards import RARELY, Guards
 from islands.compiling.faithful.origins import NUMBERS, SMALL, is_numpys
 
 #: For each place that makes an array; beyond this, filling it outweighs malloc. It is no multiple
@@ -26,7 +26,7 @@ OUTSIDE = "an index is out of bounds"
 TIES = 'it sorts equal values with argsort, whose order may differ; pass kind="mergesort"'
 
 
-class Arrays(Arithmetic):
+class Arrays(Arithmetic, Guards):
     def init(self) -> None:
         super().init()
         loops = compute_cfg_from_blocks(self.func_ir.blocks).loops().values()

@@ -15,17 +15,17 @@ RARELY = [1, 100_000]  # LLVM takes these as the odds of a branch.
 _SUCCESSES = callconv.RETCODE_OK, callconv.RETCODE_NONE
 
 
-class Guards(lowering.Lower):
-    """Numba's last step, from typed code to LLVM's, with ways to give up."""
+# Numba's last step, from typed code to LLVM's, is a class of one library for a CPU and of another
+# for a GPU. What both need is therefore mixed in.
+Lower: Any = object
+
+
+class Failing(Lower):
+    """Ways to give up."""
 
     def init(self) -> None:
         super().init()
         self._exits: dict[str, Any] = {}
-        typemap = self.fndesc.typemap
-        self._borrowed = set() if self.generator_info else borrowed_in(self.func_ir, typemap)
-        self._counting = True
-        self._owners = [n for n in typemap if n not in self._borrowed and self._owns(typemap[n])]
-        self._singly_assigned_vars -= set(self._owners)  # This gives each a place on the stack.
 
     def fail_if(self, condition: Any, reason: str) -> None:
         """Fail, when the code runs, if `condition` holds."""
@@ -42,6 +42,22 @@ class Guards(lowering.Lower):
         """Fail now, so that the function is not compiled."""
         raise UnsupportedError(reason, loc=self.loc)
 
+    def callee(self, call: Any) -> Any:
+        """Return the Python function that is called, or the name of a method."""
+        return getattr(self.typeof(call.func.name), "typing_key", None)
+
+
+class Guards(Failing, lowering.Lower):
+    """On a CPU, where a call that has given up is made again, so that it must leave no trace."""
+
+    def init(self) -> None:
+        super().init()
+        typemap = self.fndesc.typemap
+        self._borrowed = set() if self.generator_info else borrowed_in(self.func_ir, typemap)
+        self._counting = True
+        self._owners = [n for n in typemap if n not in self._borrowed and self._owns(typemap[n])]
+        self._singly_assigned_vars -= set(self._owners)  # This gives each a place on the stack.
+
     def pre_block(self, block: Any) -> None:
         # No `except` may catch a guard's failure, so every error leaves and Python handles it.
         super().pre_block(block)
@@ -55,10 +71,6 @@ class Guards(lowering.Lower):
         if function in (eh.mark_try_block._defn, eh.end_try_block._defn, eh.exception_check._defn):
             return self.context.get_constant_null(resty)
         return super().lower_call(resty, expr)
-
-    def callee(self, call: Any) -> Any:
-        """Return the Python function that is called, or the name of a method."""
-        return getattr(self.typeof(call.func.name), "typing_key", None)
 
     def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
         """A borrowed value gives its reference back at once, and LLVM then drops the pair."""

@@ -2,12 +2,12 @@
 
 import math
 import operator
+import sys
 from collections import defaultdict
 from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import ir
 from numba.np.numpy_support import as_dtype
 
 from islands.compiling.faithful.sums import total
@@ -52,6 +52,7 @@ def combined(left: Origin, right: Origin, result: Any) -> frozenset[Any]:
 def origins_in(function: Any, typemap: Any) -> dict[str, Origin]:
     """Return each variable's origin: all that any assignment to it can give."""
     found: dict[str, Origin] = defaultdict(frozenset)
+    ir = _ir_of(function)
     steps = [step for block in function.blocks.values() for step in block.find_insts(ir.Assign)]
     changed = True
     while changed:
@@ -64,8 +65,14 @@ def origins_in(function: Any, typemap: Any) -> dict[str, Origin]:
     return found
 
 
+def _ir_of(node: Any) -> Any:
+    """numba-cuda has its own copy of the module that defines Numba's nodes."""
+    return sys.modules[type(node).__module__]
+
+
 def _origin_of(value: Any, kind: Any, found: dict[str, Origin], typemap: Any) -> Any:
     """Return an origin, one tag, or None if anything is possible."""
+    ir = _ir_of(value)
     if isinstance(value, ir.Var):
         return found[value.name]
     if isinstance(value, ir.Const | ir.Global | ir.FreeVar):
