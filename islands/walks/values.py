@@ -38,6 +38,9 @@ RECENT = 64  # This many changed genes are remembered, since changes tend to mak
 MOST_LABELS = 256
 ATTEMPTS = 10  # After this many with one arm, the sweep of values stands in for it.
 UNTIL_CHANGED = 255  # The value that a gene already has rests for this long.
+# A useless move of two genes rests as if it lost this many temperatures. At 20 that would be 36
+# sweeps exactly, or 35 where the temperature's last bit differs, as on a GPU.
+USELESS_LOSS = 20.1
 MERGES = True
 
 CROSSOVERS = UNIFORM, SEGMENT, LABELS, MEAN = range(4)
@@ -134,7 +137,7 @@ def note(state: State, move: np.ndarray, loss: float, beta: float) -> tuple[int,
         first = _known(state.values, move[ROW], move[VALUE])
         second = _known(state.values, move[OTHER], move[OTHER_VALUE])
         useful = (first + second - loss) * beta > 1
-        loss = loss if useful else max(loss, 20 / beta)
+        loss = loss if useful else max(loss, USELESS_LOSS / beta)
     return remember(state.values if single else state.partners, move, loss, beta), useful
 
 
