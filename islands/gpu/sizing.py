@@ -17,6 +17,8 @@ from islands.searches.walking import Walking, choices_of, moves_for, patience_fo
 PROCESSORS, WARP = 132, 32
 SCHEDULERS = 4  # A processor runs this many warps at the same instant.
 MOST_BYTES = 2**30  # All islands together may take this much.
+# These are the fewest and most generations in an epoch. Those of `de` are quick, on many islands.
+USUAL_EPOCHS, EPOCHS = (100, 2000), {"ga": (100, 400), "de": (400, 2000)}
 WALK_BYTES = 400  # A walk remembers this much for each gene.
 
 
@@ -62,7 +64,8 @@ def defaults(problem: Problem, effort: Effort, kind: str, auto: bool) -> Default
     """The GPU waits while the host migrates, so epochs are long."""
     own = search_named(kind).defaults(problem, effort).but(islands=effort.islands, late=False)
     if not _is_improving(problem, effort):
-        own = own.but(shortest_epoch=100, longest_epoch=400 if kind == "ga" else 2000)
+        shortest, longest = EPOCHS.get(kind, USUAL_EPOCHS)
+        own = own.but(shortest_epoch=shortest, longest_epoch=longest)
     entry = {"type": kind} | unasked(problem)
     chosen = {"horizon": effort.evaluations, "per_island": [entry]}
     return own.but(search=chosen) if auto else with_width(own, effort, kind)
