@@ -2,12 +2,14 @@
 
 import contextlib
 import functools
+import importlib
 import operator
 import pickle
 import uuid
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
+from unittest.mock import patch
 
 import numba
 import numba_cuda
@@ -99,6 +101,10 @@ _OWN: dict[Any, Any] = {
 if SIMULATED:  # The simulator runs everything as Python.
     _OWN |= {compiling.floats: np.ravel, compiling.as_outcome: parts_of}
 else:
+    # As it is imported, numba-cuda's code for arrays names an alias that NumPy 2.5 removed.
+    with patch.object(np, "row_stack", np.vstack, create=True):
+        importlib.import_module("numba.cuda.np.arrayobj")
+
     from cuda.core import LaunchConfig, launch
     from numba.cuda import extending
 

@@ -64,7 +64,10 @@ def require_gpus(count: int) -> None:
     extra = 'install the gpu extra: pip install "gaisland[gpu]"'
     if importlib.util.find_spec("numba_cuda") is None:
         raise RunError(f"use_gpu needs numba-cuda; {extra}")
-    from numba import cuda
+    try:
+        from numba import cuda
+    except ImportError as error:  # NVIDIA's packages must be of versions that suit each other.
+        raise RunError(f"use_gpu cannot load numba-cuda: {error}") from None
 
     if not cuda.is_available():
         if cause := cuda.cuda_error():
