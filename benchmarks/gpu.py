@@ -1,4 +1,4 @@
-"""The GPU path against its targets. Only `limits` and `workers` can run without a GPU.
+"""The GPU path against its targets. Only `workers` can run without a GPU.
 
 It runs from a checkout that is not installed, and needs no Ray.
 """
@@ -9,57 +9,18 @@ import subprocess
 import sys
 import tempfile
 
-import numpy as np
 from harness import ROOT, median, numbered, run_sections, table, wall_seconds
 
 sys.path.insert(0, str(ROOT))
 
-import families
 import gpu_peers
+from gpu_problems import CONFIG, ON_CPU, users_problems
 
 import gaisland
-from gaisland import request
-from gaisland.config import model
 from gaisland.config.reading import read_config
 from islands.core.errors import RunError
 from islands.gpu.support import require_gpus
-from islands.problems.magic_square import magic_square
 from migration.executors.launcher import usable_cpus
-
-CONFIG = ROOT / "configs/q100-gpu.yaml"
-ON_CPU = {"use_gpu": False, "executor": "threads"}
-
-
-def makespan(x, shop):
-    machine, duration = shop
-    step, job_ready, machine_ready = np.zeros((3, len(machine)), np.int64)
-    for job in x:
-        used = machine[job, step[job]]
-        end = max(job_ready[job], machine_ready[used]) + duration[job, step[job]]
-        job_ready[job] = machine_ready[used] = end
-        step[job] += 1
-    return job_ready.max()
-
-
-def rastrigin(x):
-    total = 0.0
-    for gene in x:
-        total += gene * gene - 10 * np.cos(2 * np.pi * gene) + 10
-    return total
-
-
-def users_problems():
-    """Each is given as nothing but a fitness."""
-    rng = np.random.default_rng(1)
-    shop = rng.random((15, 15)).argsort(), rng.integers(1, 100, (15, 15))
-    edges = np.column_stack([rng.integers(500, size=(2500, 2)), rng.choice([-1, 1], 2500)])
-    return {
-        "job shop, 15 x 15": gaisland.Problem(
-            gaisland.Permutation(np.arange(225) % 15), makespan, shop
-        ),
-        "max-cut, 500 nodes": gaisland.Problem(gaisland.Binary(500), families.uncut, edges),
-        "Rastrigin, 30-D": gaisland.Problem(gaisland.Real(30, -5.12, 5.12), rastrigin),
-    }
 
 
 def gpu_name():
@@ -71,35 +32,6 @@ def gpu_name():
     from numba import cuda
 
     return os.fsdecode(cuda.get_current_device().name)
-
-
-def limits():
-    """What each kernel needs at its default launch shape, as NVIDIA's assembler reports it."""
-    from islands.gpu.assembly import needs_of, without_device
-    from islands.gpu.device import DeviceIslands
-
-    annealed = {"search": {"local_search": {"type": "annealing"}}}
-    runs = {name: (problem, {}) for name, problem in users_problems().items()}
-    runs |= {"100-Queens": (CONFIG, {}), "magic square, 8 x 8": (magic_square(8), annealed)}
-    rows = []
-    for name, (source, keys) in runs.items():
-        config, blueprint = resolved(source, **keys)
-        with without_device():
-            islands = DeviceIslands(blueprint, blueprint.searches[0], [*range(config.islands)])
-            for function, kernel in islands.kernels.items():
-                blocks, threads = islands.grids[function]
-                for capability in (8, 0), (9, 0):
-                    needs = needs_of(kernel, capability)
-                    row = {
-                        "run": name,
-                        "kernel": function.__name__,
-                        "sm": "{}{}".format(*capability),
-                    }
-                    row |= {"launch": f"{blocks:,} x {threads}", **needs._asdict()}
-                    rows.append(row | {"exceeds": ", ".join(needs.excesses(threads)) or "nothing"})
-    table(rows, "Bytes, except for registers")
-    if any(row["exceeds"] != "nothing" for row in rows):
-        sys.exit("A kernel does not fit.")
 
 
 def tests():
@@ -130,27 +62,21 @@ def answers(seeds=3, seconds=3.0):
     table(rows, title)
 
 
-def resolved(source, **keys):
-    asked = request.to_start(source, None, {"use_gpu": True, **keys})
-    return model.resolve(asked.given, asked.problem, cpus=1, compiled=True)
-
-
-def widths(seeds=3, evaluations=25_000_000):
-    """A warp for each chain, against a thread. The CPU makes the GPU's run, so it needs no GPU."""
-    problems, rows = dict(list(users_problems().items())[:2]), []
-    for family in families.tardiness, families.vans, families.frequencies, families.set_cover:
-        problems[family.__name__] = families.build(family)
-    for name, problem in problems.items():
-        row = {"problem": name}
-        for width in 1, 32:
-            search = {"type": "annealing", "width": width}
-            config = resolved(problem, search=search, stop={"seconds": 3}).config
-            keys = config.model_dump(exclude={"problem", "initial", "seed"}) | ON_CPU
-            keys["stop"] = {"generations": evaluations // (config.islands * config.population)}
-            bests = (gaisland.solve(problem, seed=seed, **keys).best for seed in numbered(seeds))
-            row[f"{config.islands:,} chains of width {width}"] = f"{median(bests):.10g}"
+def chains(seeds=3, seconds=3.0):
+    """Annealing's default shape on a GPU, against a chain for each thread and other numbers."""
+    title, rows = f"{gpu_name()}: the best in {seconds:g} s, median of {seeds} seeds", []
+    problems = list(users_problems().items())[:2]
+    for islands, width in (528, 32), (264, 32), (2112, 32), (4224, 1):
+        row = {"islands": islands, "width": width}
+        keys = {"use_gpu": True, "islands": islands, "search": {"width": width}}
+        for name, problem in problems:
+            runs = [
+                gaisland.solve(problem, seed=seed, stop={"seconds": seconds}, **keys)
+                for seed in numbered(seeds)
+            ]
+            row[name] = f"{median(r.best for r in runs):g} at {median(map(rate_of, runs)):.3g}M/s"
         rows.append(row)
-    table(rows, f"The best of {evaluations:,} evaluations, median of {seeds} seeds")
+    table(rows, title)
 
 
 def rate_of(result):
@@ -245,4 +171,4 @@ def sizes(seeds=3):
 
 
 if __name__ == "__main__":
-    run_sections(tests, limits, answers, widths, rates, evosax, start, workers, sizes)
+    run_sections(tests, answers, rates, evosax, start, workers, sizes, chains)

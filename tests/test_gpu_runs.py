@@ -88,7 +88,7 @@ CASES = {
     "integer": (integers, PLAIN | {"mutation": "reset"}),
     "operators": (with_own_operators, {"crossover": "cycle"}),
     "annealing": (integers, ANNEALING),
-    "a thread each": (integers, ANNEALING | {"width": 1}),
+    "a thread each": (job_shop, ANNEALING | {"width": 1}),
     "job shop": (job_shop, ANNEALING),
     "memetic": (knapsack, {"type": "memetic"}),
 }
