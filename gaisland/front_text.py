@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from gaisland.formats.spreadsheet import quoted
 from islands.core.objectives import Objectives
-
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def figures_of(
@@ -93,7 +92,4 @@ def _cells(solution: Any) -> dict[str, Any]:
 
 
 def _as_text(cell: Any) -> Any:
-    """A spreadsheet would run text that looks like a formula, unless it starts with a quote."""
-    if isinstance(cell, int | float | np.number | None):
-        return cell
-    return f"'{cell}" if str(cell).startswith(FORMULA_STARTS) else str(cell)
+    return cell if isinstance(cell, int | float | np.number | None) else quoted(str(cell))

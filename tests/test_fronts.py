@@ -163,7 +163,7 @@ def test_with_nothing_feasible_the_front_is_empty(tmp_path):
 
 
 def test_an_optimizer_is_told_in_any_order_and_its_csv_stays_text():
-    genome = Mixed(size=Float(0, 1), kind=Choice(["=cmd()"]))
+    genome = Mixed(size=Float(0, 1), kind=Choice(["=cmd()", " =1+1", "007"]))
     optimizer, told = gaisland.Optimizer(genome, objectives=TWO, seed=1), []
     for _ in range(30):
         for trial in optimizer.ask(5)[::-1]:
@@ -173,7 +173,7 @@ def test_an_optimizer_is_told_in_any_order_and_its_csv_stays_text():
     optimizer.tell(last, (-1, -1))
     front = optimizer.result.front
     assert front.a.tolist() == [-1, *sorted(set(told))]
-    assert set(pd.read_csv(io.StringIO(front.to_csv())).kind) == {"'=cmd()"}
+    assert set(pd.read_csv(io.StringIO(front.to_csv())).kind) == {"'=cmd()", "' =1+1", "'007"}
 
 
 def test_a_run_can_start_from_another_s_front(tmp_path):

@@ -3,19 +3,15 @@
 import csv
 import io
 import math
-import re
 from pathlib import Path
 
+from gaisland.formats.spreadsheet import quoted, unquoted
 from gaisland.formats.text import BOM, quote
 from gaisland.formats.tsplib import tour_text
 from gaisland.results import Result
 from islands.problems.tsp import TourProblem
 
 SHOWN_STOPS, SHOWN_GAPS = 50, 5
-# What a spreadsheet would run as a formula, or rewrite as a number or a date: 007, 1e5 or 3-4.
-_NOT_TEXT = re.compile(
-    r"\s*[-=+@\uff0b\uff0d\uff1d\uff20]|[\t\r]|(?![1-9][0-9]{0,10}$|0$)[0-9.(][-+0-9.,/:eE%() ]*$"
-)
 
 
 def tour_file(result: Result) -> bytes:
@@ -26,7 +22,7 @@ def route_file(result: Result) -> bytes:
     """A CSV file with a row for each stop, in the order of the visits."""
     route, stream = _route(result), io.StringIO()
     if "name" in route:
-        route["name"] = ["'" * bool(_NOT_TEXT.match(name)) + name for name in route["name"]]
+        route["name"] = [quoted(name) for name in route["name"]]
     for key in "leg", "total":
         route[key] = [_rounded(length) for length in route[key]]
     stream.write(",".join(route) + "\r\n")
@@ -44,7 +40,7 @@ def names_in(run: Path) -> list[str]:
             names = [row["name"] or "" for row in csv.DictReader(stream)]
     except (OSError, KeyError, csv.Error):
         return []
-    return [name.removeprefix("'") if _NOT_TEXT.match(name[1:]) else name for name in names]
+    return [unquoted(name) for name in names]
 
 
 def remarks(result: Result) -> list[str]:
