@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from gaisland.analysis import output
 from gaisland.analysis.plots import figures
-from gaisland.analysis.plots.kinds import KINDS, OF_SEARCHES, kinds_for, left_out
+from gaisland.analysis.plots.kinds import KINDS, OF_FRONTS_PAST, OF_SEARCHES, kinds_for, left_out
 from gaisland.analysis.run import Source, load
 from gaisland.analysis.study import Study
 from gaisland.analysis.summary import Summary
@@ -42,9 +42,10 @@ def report(run: Source, file: str | os.PathLike[str], *, within: float | None = 
 
 def _page(summary: Summary) -> str:
     study, kinds = summary.study, kinds_for(summary.study)
+    of_search = *OF_SEARCHES, *OF_FRONTS_PAST
     sections = {
-        "The problem": [kind for kind in kinds if kind not in (*OF_SEARCHES, "growth", "stages")],
-        "The search": [kind for kind in kinds if kind in (*OF_SEARCHES, "growth", "stages")],
+        "The problem": [kind for kind in kinds if kind not in of_search],
+        "The search": [kind for kind in kinds if kind in of_search],
     }
     reasons: dict[str, list[str]] = {}
     for kind, reason in left_out(study).items():

@@ -101,6 +101,8 @@ OF_BUILT_INS = {
     "square": _of_solution(square.square, "The best square, with the sum of each line."),
     "tour": _of_solution(tour.tour, "The shortest route found."),
 }
+#: These show how a front came about, which only a run folder records.
+OF_FRONTS_PAST = "growth", "stages"
 KINDS = OF_PROBLEMS | OF_FRONTS | OF_SEARCHES | OF_BUILT_INS
 
 
@@ -116,7 +118,7 @@ def why_not(study: Study, kind: str) -> str:
     if kind in OF_BUILT_INS and kind not in PROBLEMS[run.type].plots:
         owner = next(name for name, built_in in PROBLEMS.items() if kind in built_in.plots)
         return f"it draws a {owner} problem, and this is {run.problem!r}"
-    if kind in ("migration", "ancestry", "growth", "stages") and not run.has_folder:
+    if kind in ("migration", "ancestry", *OF_FRONTS_PAST) and not run.has_folder:
         return "it needs a run folder, which solve writes if it is given out="
     return ""
 
