@@ -1,6 +1,7 @@
 """The kernels that make and score children. A search runs in one of the two.
 
-An exception ends a thread silently, so each has one job, counted from the launch's `first`.
+An exception ends a thread silently, so each has one child or one island. They are counted from the
+launch's `first`.
 """
 
 import math

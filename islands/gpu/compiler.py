@@ -56,7 +56,7 @@ def _same(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    """A read may not pass a write, so it reads four items, and waits for memory only once."""
+    """A read may not pass a write, so it reads four items first, and waits once for them all."""
     whole = len(source) & -4
     for i in range(0, whole, 4):
         a, b, c, d = source[i], source[i + 1], source[i + 2], source[i + 3]

@@ -1,7 +1,7 @@
 """The search that `use_gpu` alone runs, and how large.
 
-The sizes are an H100's, so that a seed means one run on every GPU. They follow from its form, and
-none has been timed.
+The sizes are an H100's, so that a seed means one run on every GPU. They follow from its form and
+from the answers that they reach on a CPU, and none has been timed.
 """
 
 import dataclasses

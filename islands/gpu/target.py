@@ -74,9 +74,8 @@ def _lowering(context: Any, library: Any, function: Any, *more: Any, **keys: Any
 
 def _call_math(builder: Any, name: str, reals: Any) -> Any:
     kind = ir.FunctionType(reals[0].type, [real.type for real in reals])
-    return builder.call(
-        _in_cuda(builder.module, kind, f"{name}.{reals[0].type.intrinsic_name}"), reals
-    )
+    function = _in_cuda(builder.module, kind, f"{name}.{reals[0].type.intrinsic_name}")
+    return builder.call(function, reals)
 
 
 def _in_cuda(module: Any, kind: Any, name: str) -> Any:
