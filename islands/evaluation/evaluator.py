@@ -44,12 +44,18 @@ class Evaluator(NamedTuple):
 
 
 @inline
+def score_slots(fitness: Hook, constraint: Hook, slot: int, count: int) -> None:
+    """Run the hooks of `HookBuilder.measure`, in the order that they need."""
+    call(fitness, slot, count)
+    if constraint.address:
+        call(constraint, slot, count)
+
+
+@inline
 def evaluate(evaluator: Evaluator, population: Population, queue: np.ndarray, count: int) -> None:
     """Score the first `count` slots in the queue."""
     population.tally[SCORING] = 1
-    call(evaluator.fitness, queue[0], count)
-    if evaluator.constraint.address:
-        call(evaluator.constraint, queue[0], count)
+    score_slots(evaluator.fitness, evaluator.constraint, queue[0], count)
     population.tally[SCORING] = 0
     for i in range(count):
         population.states[np.uint32(queue[i])] = SCORED

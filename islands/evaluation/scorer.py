@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from islands.compiling import Hook, call, kernel
+from islands.compiling import Hook, kernel
 from islands.core.scores import VIOLATION, WORST
 from islands.evaluation import global_random, trials
+from islands.evaluation.evaluator import score_slots
 from islands.evaluation.hooks import HookBuilder
 from islands.evaluation.notices import SKIP_ADVICE
 from islands.evaluation.trials import ERROR, OK, Key
@@ -92,7 +93,7 @@ class Scorer:
             if self._compiled:
                 _run_compiled(*self._measures, asked.seed, np.zeros(1, np.int64), 1)
             else:
-                _run(self._measures[0], self._measures[1], 0, count)
+                score_slots(self._measures[0], self._measures[1], 0, count)
         except Exception as error:
             failure = str(self._hooks.explain(error)).removesuffix(f"\n{SKIP_ADVICE}")
             return Finished.of(asked, self._problem, ERROR, time.perf_counter() - started, failure)
@@ -101,16 +102,10 @@ class Scorer:
         return finished
 
 
-def _run(fitness: Hook, constraint: Hook, slot: int, count: int) -> None:
-    call(fitness, slot, count)
-    if constraint.address:
-        call(constraint, slot, count)
-
-
 @kernel
 def _run_compiled(fitness: Hook, constraint: Hook, seed: int, slot: np.ndarray, end: int) -> None:
     """`slot` holds the genome that is being scored, so the caller can tell which one raised."""
     global_random.reseed(seed)
     while slot[0] < end:
-        _run(fitness, constraint, slot[0], 1)
+        score_slots(fitness, constraint, slot[0], 1)
         slot[0] += 1

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import cuda
 
-from islands.compiling import call, copy
+from islands.compiling import copy
 from islands.core.population import CURSOR, EVALUATIONS, SCORED, SENT, UNSCORED, Population
 from islands.core.scores import COST, VIOLATION, better
-from islands.evaluation.evaluator import Evaluator
+from islands.evaluation.evaluator import Evaluator, score_slots
 from islands.gpu.compiler import use_heap
 from islands.gpu.state import (
     FAILED,
@@ -102,9 +102,7 @@ def _verdict_on(
 
 def _score(population: Population, evaluator: Evaluator, slot: int) -> None:
     population.scores[slot, VIOLATION] = 0.0
-    call(evaluator.fitness, slot, 1)
-    if evaluator.constraint.address:
-        call(evaluator.constraint, slot, 1)
+    score_slots(evaluator.fitness, evaluator.constraint, slot, 1)
 
 
 def chains(
