@@ -29,11 +29,10 @@ RESCUE_ATTEMPTS = 10
 
 
 class Worker:
-    #: Whether plain Python takes over a call of which compiled code is unsure.
-    falls_back = True
+    """If it `falls_back`, plain Python takes over a call of which compiled code is unsure."""
 
-    def __init__(self, blueprint: Blueprint, compiler: "Compiler") -> None:
-        self.blueprint, self._compiler = blueprint, compiler
+    def __init__(self, blueprint: Blueprint, compiler: "Compiler", falls_back: bool = True) -> None:
+        self.blueprint, self._compiler, self._falls_back = blueprint, compiler, falls_back
         problem = blueprint.problem
         self.recorder = Recorder(problem, TrialLog(problem)) if blueprint.uncompiled else None
         self._hooks: HookBuilder | None = None
@@ -46,7 +45,7 @@ class Worker:
         """Build these islands, new or from a checkpoint, and compile all that they will run."""
         if self._hooks:
             self._hooks.close()  # Islands may move many times a second.
-        self._hooks = hooks = HookBuilder(self.blueprint.problem, self._compiler, self.falls_back)
+        self._hooks = hooks = HookBuilder(self.blueprint.problem, self._compiler, self._falls_back)
         hooks.recorder = self.recorder
         self._islands = [Island(self.blueprint, hooks, number) for number in numbers]
         kinds = len(self.blueprint.searches)

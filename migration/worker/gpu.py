@@ -47,7 +47,6 @@ class _Group:
         self._stride = 1  # This many generations are queued before it waits for them.
         self._epoch, self._accepted = -1, [np.zeros(0, bool)] * len(rows)
         self._found: dict[int, Individuals] = {}
-        self._is_new = True  # New islands are as a restart would leave them.
 
     def own(self, items: list[Any]) -> list[Any]:
         return [items[row] for row in self.rows]
@@ -55,7 +54,6 @@ class _Group:
     def open(self, states: list[State] | None) -> None:
         self.device.open(states and self.own(states))
         if states:
-            self._is_new = False
             boxes = [Outbox.restore(state) for state in self.own(states)]
             self._epoch, self._accepted = boxes[0].epoch, [box.accepted for box in boxes]
             self._found = {i: box.found for i, box in enumerate(boxes) if len(box.found.origins)}
@@ -65,11 +63,11 @@ class _Group:
         self._limits = np.array([(task.generation, task.evaluations, task.hits) for task in tasks])
         if tasks[0].epoch != self._epoch:
             given = {i: task.given for i, task in enumerate(tasks) if task.restart}
-            if self._is_new:
+            if self._epoch < 0:  # New islands are already as a restart would leave them.
                 given = {i: rows for i, rows in given.items() if rows is not None and len(rows)}
             if given:
                 self.device.restart(given)
-            self._epoch, self._found, self._is_new = tasks[0].epoch, {}, False
+            self._epoch, self._found = tasks[0].epoch, {}
             self._accepted = self.device.admit([task.immigrants for task in tasks])
 
     def is_done(self) -> bool:
@@ -191,8 +189,7 @@ class GpuWorker(Worker):
         row, state = group.rows[i], group.save()[i]
         generation = min(tasks[row].generation, int(group.device.tally[i, GENERATION]) + 1)
         for falls_back in True, False:  # Python has the traceback, but only a guard its reason.
-            cpu = Worker(self.blueprint, self._compiler)
-            cpu.falls_back = falls_back
+            cpu = Worker(self.blueprint, self._compiler, falls_back)
             cpu.host([self._numbers[row]], [state])
             try:
                 cpu.advance([tasks[row]._replace(generation=generation)], math.inf)
