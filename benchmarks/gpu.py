@@ -51,10 +51,7 @@ def answers(seeds=3, seconds=3.0):
             ("CPU", ON_CPU, 10 * seconds),
             ("GPU", {"use_gpu": True}, seconds),
         ):
-            runs = [
-                gaisland.solve(problem, seed=seed, stop={"seconds": budget}, **keys)
-                for seed in numbered(seeds)
-            ]
+            runs = runs_of(problem, seeds, stop={"seconds": budget}, **keys)
             row[f"{side} best"] = f"{median(run.best for run in runs):.10g}"
             row[f"{side} seconds"] = median(run.search_seconds for run in runs)
             row[f"{side} million/s"] = median(map(rate_of, runs))
@@ -70,13 +67,14 @@ def chains(seeds=3, seconds=3.0):
         row = {"islands": islands, "width": width}
         keys = {"use_gpu": True, "islands": islands, "search": {"width": width}}
         for name, problem in problems:
-            runs = [
-                gaisland.solve(problem, seed=seed, stop={"seconds": seconds}, **keys)
-                for seed in numbered(seeds)
-            ]
+            runs = runs_of(problem, seeds, stop={"seconds": seconds}, **keys)
             row[name] = f"{median(r.best for r in runs):g} at {median(map(rate_of, runs)):.3g}M/s"
         rows.append(row)
     table(rows, title)
+
+
+def runs_of(source, seeds, **keys):
+    return [gaisland.solve(source, seed=seed, **keys) for seed in numbered(seeds)]
 
 
 def rate_of(result):
@@ -86,8 +84,7 @@ def rate_of(result):
 
 def rate(source, seeds, seconds, **keys):
     stop = {"seconds": seconds, "target": None, "generations": None}
-    runs = (gaisland.solve(source, seed=seed, stop=stop, **keys) for seed in numbered(seeds))
-    return median(map(rate_of, runs))
+    return median(map(rate_of, runs_of(source, seeds, stop=stop, **keys)))
 
 
 def rates(seeds=3, seconds=3.0):
